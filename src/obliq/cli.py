@@ -1,0 +1,74 @@
+"""The ``obliq`` command: mounts the command groups and turns errors into one line."""
+
+import logging
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from cyclopts import App, CycloptsError, Parameter
+
+from obliq import __version__
+from obliq.common.errors import InputError
+from obliq.common.terminal import say
+
+app = App(
+    name="obliq",
+    help="Recover what cannot be measured directly.",
+    version=__version__,
+    default_parameter=Parameter(negative=()),
+    result_action="return_value",
+    suppress_keyboard_interrupt=False,
+)
+for _name, _target, _help in (
+    ("fiber", "obliq.fiber.commands:app", "Positions of fibre Bragg gratings, from spectra."),
+    ("crt", "obliq.crt.commands:app", "Numbers from their noisy, unordered residues."),
+    ("tomo", "obliq.tomo.commands:app", "A multicast tree and its lossy links, from receptions."),
+    ("demo", "obliq.demo:demo", "Simulate and solve one problem per part."),
+    ("study", "obliq.study:study", "Reproduce a figure of one of the three publications."),
+):
+    app.command(_target, name=_name, help=_help)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run a command line and return its exit status."""
+    try:
+        status: int | None = app(arguments, exit_on_error=False, print_error=False)
+        sys.stdout.flush()
+    except (InputError, CycloptsError) as error:
+        say(f"obliq: {' '.join(str(error).splitlines())}")
+        return 2
+    except BrokenPipeError:
+        _abandon_stdout()
+        return 141
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        say(f"obliq: {place}{error.strerror or error}")
+        _abandon_stdout()
+        return 2
+    except MemoryError:
+        say("obliq: there is not enough memory for this input")
+        return 2
+    except KeyboardInterrupt:
+        say("obliq: interrupted")
+        return 130
+    return status or 0
+
+
+def _abandon_stdout() -> None:
+    """Keep Python from failing again, at exit, on output that cannot be delivered."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def main() -> NoReturn:
+    """The entry point of the console script."""
+    log = logging.getLogger("obliq")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that scratch files are removed
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,1 @@
+"""What the three parts share: errors, files, tables, reports and the runner."""

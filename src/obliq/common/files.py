@@ -1,0 +1,108 @@
+"""Finding input files, and writing output files whole or not at all."""
+
+import csv
+import io
+import os
+import re
+import secrets
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from obliq.common.errors import InputError
+
+#: The path that stands for standard input.
+STDIN = Path("-")
+
+
+def natural_key(name: str) -> list[str | int]:
+    """Sorts ``frame2`` before ``frame10``."""
+    parts = re.split(r"([0-9]{1,100})", name.casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+
+
+def list_files(paths: Iterable[Path]) -> list[Path]:
+    """The files named, with each folder replaced by its visible files in natural order."""
+    files = []
+    for path in paths:
+        if path.is_dir():
+            inside = [p for p in path.iterdir() if p.is_file() and not p.name.startswith(".")]
+            if not inside:
+                raise InputError("the folder holds no files", path)
+            files += sorted(inside, key=lambda p: (natural_key(p.name), p.name))
+        elif path == STDIN or path.exists():
+            files.append(path)
+        else:
+            raise InputError("no such file or folder", path)
+    if not files:
+        raise InputError("give at least one input file")
+    return files
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None] = ()) -> None:
+    """Refuse, before any work, outputs that cannot be written or that would replace an input."""
+    sources = [path for path in inputs if path is not None and path.exists()]
+    seen = set()
+    for path in outputs:
+        if path is None:
+            continue
+        if path.is_dir():
+            raise InputError("this is a folder; name a file to write", path)
+        if not path.parent.is_dir():
+            raise InputError(f"the folder {path.parent} does not exist", path)
+        if path.exists() and any(path.samefile(source) for source in sources):
+            raise InputError("writing here would overwrite an input file", path)
+        if path.resolve() in seen:
+            raise InputError("two outputs have this name", path)
+        seen.add(path.resolve())
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[IO[bytes]]:
+    """A stream whose content appears at `path` only if the block ends without an error."""
+    if path.exists() and not path.is_file():  # a pipe or a device has no content to keep
+        with path.open("wb") as stream:
+            yield stream
+        return
+    target = path.resolve()
+    scratch = target.with_name(f".obliq-{secrets.token_hex(6)}.part")
+    try:
+        with scratch.open("xb") as stream:
+            if target.exists():
+                scratch.chmod(target.stat().st_mode)
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        scratch.replace(target)
+    except OSError as error:
+        if error.filename in (None, str(scratch)):
+            error.filename = str(path)
+        raise
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    """Write `text` as UTF-8."""
+    with whole_file(path) as stream:
+        stream.write(text.encode(errors="backslashreplace"))
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Write a table, row by row. None and NaN become empty cells, and text stays text."""
+    with whole_file(path) as stream:
+        text = io.TextIOWrapper(stream, "utf-8", "backslashreplace", newline="")
+        try:
+            writer = csv.writer(text)
+            writer.writerow(map(_cell, header))
+            writer.writerows(map(_cell, row) for row in rows)
+        finally:
+            text.detach()
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, str):
+        # A spreadsheet would run a cell that starts like a formula.
+        return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
+    return None if value != value else value

@@ -1,0 +1,42 @@
+"""Results as JSON."""
+
+import dataclasses
+from collections.abc import Mapping
+from os import PathLike
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from obliq import __version__
+
+FORMAT_VERSION = 1
+
+
+def to_json(result: Any, **extra: Any) -> str:
+    """A result's fields under their Python names, then `extra` and the format's version.
+
+    Fields declared with ``repr=False``, such as the data kept for plots, are left out. NaN
+    becomes ``null``, a set a sorted list, and an object with ``to_plain()`` what that returns.
+    """
+    stamp = {"format_version": FORMAT_VERSION, "obliq_version": __version__}
+    return msgspec.json.encode(plain(result) | plain(extra) | stamp).decode() + "\n"
+
+
+def plain(value: Any) -> Any:
+    """`value` as nested dicts, lists, strings and numbers."""
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, str | PathLike):
+        return str(value).encode(errors="backslashreplace").decode()
+    if hasattr(value, "to_plain"):
+        return plain(value.to_plain())
+    if dataclasses.is_dataclass(value):
+        return {f.name: plain(getattr(value, f.name)) for f in dataclasses.fields(value) if f.repr}
+    if isinstance(value, Mapping):
+        return {plain(key): plain(item) for key, item in value.items()}
+    if isinstance(value, set | frozenset):
+        return sorted(map(plain, value))
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    return value

@@ -1,0 +1,82 @@
+"""The options that every estimating command shares, and the writing of what they ask for."""
+
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from cyclopts import Parameter
+
+from obliq.common.errors import InputError
+from obliq.common.files import check_outputs, whole_file, write_text
+from obliq.common.summary import Presentable
+from obliq.common.terminal import show
+
+
+@Parameter(name="*", group="Output")
+@dataclass(frozen=True, kw_only=True)
+class Outputs:
+    """Where a result goes.
+
+    Parameters
+    ----------
+    json
+        Print the result as JSON.
+    plot
+        Write a picture to this .png or .svg file.
+    report
+        Write a page that opens offline to this .html file.
+    """
+
+    json: bool = False
+    plot: Path | None = None
+    report: Path | None = None
+
+    def check(self, inputs: Iterable[Path | None], *others: Path | None) -> None:
+        """Refuse, before any work, a bad name among these outputs and the command's `others`."""
+        if self.plot and self.plot.suffix.lower() not in (".png", ".svg"):
+            raise InputError("--plot writes a .png or a .svg file", self.plot)
+        check_outputs([self.plot, self.report, *others], inputs)
+
+    def emit(
+        self,
+        result: Presentable,
+        *,
+        command: str,
+        inputs: Sequence[Path],
+        options: Mapping[str, Any],
+        notes: Sequence[str] = (),
+    ) -> None:
+        """Write and print `result`.
+
+        `options` are the command's own, by their names on the command line; those that are None
+        are left out. `notes` say how the input was read.
+        """
+        given = {name: value for name, value in options.items() if value is not None}
+        summary = result.summary()
+        summary = replace(summary, notes=[*notes, *summary.notes])
+        if self.plot:
+            from obliq.common.figures import render
+
+            with whole_file(self.plot) as stream:
+                stream.write(render(result.draw, self.plot.suffix[1:].lower()))
+        if self.report:
+            from obliq.common.page import Section, page
+
+            made_with = {"inputs": ", ".join(map(str, inputs))}
+            made_with |= {f"--{name}": str(value) for name, value in given.items()}
+            section = Section.of(summary, result.draw)
+            write_text(self.report, page(f"obliq {command}", [section], made_with))
+        if self.json:
+            from obliq.common.jsonout import to_json
+
+            run = {"command": command, "inputs": inputs, "options": given}
+            text = to_json(result, doubts=summary.doubts, notes=summary.notes, run=run)
+            sys.stdout.buffer.write(text.encode())
+        else:
+            show(summary)
+
+
+#: The default of a command's ``outputs`` parameter.
+TERMINAL = Outputs()

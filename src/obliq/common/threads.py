@@ -1,0 +1,47 @@
+"""Spreading kernels, which release the GIL, over the cores."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_limit: ContextVar[int | None] = ContextVar("threads", default=None)
+
+
+@cache
+def _cores() -> int:
+    import joblib
+
+    return int(joblib.cpu_count())  # heeds affinity and container quotas
+
+
+def thread_count() -> int:
+    """How many threads a call from here may use."""
+    return _limit.get() or _cores()
+
+
+@contextmanager
+def limit_threads(count: int | None) -> Iterator[None]:
+    """Let obliq use at most `count` threads inside the block; None means every core."""
+    token = _limit.set(count)
+    try:
+        yield
+    finally:
+        _limit.reset(token)
+
+
+def thread_map(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """`function` of each item, in order.
+
+    The pool lives for one call, which keeps it safe after a fork and under callers' threads.
+    """
+    count = min(thread_count(), len(items)) if len(items) > 1 else 1
+    if count == 1:
+        return [function(item) for item in items]
+    with ThreadPoolExecutor(count, initializer=_limit.set, initargs=(1,)) as pool:
+        return list(pool.map(function, items))

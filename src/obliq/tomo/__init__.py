@@ -1,0 +1,5 @@
+"""A multicast tree and its lossy links, from what the receivers got."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

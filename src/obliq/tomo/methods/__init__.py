@@ -1,0 +1,3 @@
+"""A module per method, each with ``solve(problem, **options)``. The first is the default."""
+
+METHODS = ("likelihood", "sltd", "truetree")
