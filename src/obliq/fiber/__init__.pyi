@@ -1,0 +1,10 @@
+from . import simulation as simulation
+from .estimation import estimate as estimate
+from .pulses import FilteredGaussian as FilteredGaussian
+from .pulses import FlatTop as FlatTop
+from .pulses import Gaussian as Gaussian
+from .pulses import LongTailed as LongTailed
+from .pulses import Pulse as Pulse
+from .pulses import Template as Template
+from .pulses import UniformGrating as UniformGrating
+from .result import Fit as Fit
