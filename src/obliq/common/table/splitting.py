@@ -1,0 +1,147 @@
+"""Cutting text into rows and cells."""
+
+import csv
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from obliq.common.errors import InputError
+from obliq.common.table.cells import Kind, kind_of
+
+SPACES = " "
+#: A delimiter that no line holds, for a table of one column.
+NONE = "\n"
+# In order of preference where they explain a file equally well.
+_DELIMITERS = ("\t", ";", ",", "|", SPACES)
+
+_SAMPLE_ROWS = 200
+_SAMPLE_CELLS = 20_000
+_LONGEST_QUOTE = 20  # lines
+
+# Between runs of spaces: a quoted cell, a date with its time, or a word with its bracketed unit.
+_SPACED_CELL = re.compile(
+    r'"([^"]*)"|((?:date\s+time|[-/.\d]{8,10}\s+\d\d?:\d\d\S*(?:\s[ap]m\b)?|\S+)'
+    r"(?:\s[(\[][^)\]]{1,20}[)\]])?)",
+    re.IGNORECASE,
+)
+_DIGIT_PAIR = re.compile(r"([-+]?[0-9]{1,18}),([0-9]{1,30})(?:e[-+]?[0-9]+)?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class TextRows:
+    """The lines of a file, cut into cells on demand. Row ``i`` is line ``i + 1``."""
+
+    lines: Sequence[str]
+    delimiter: str
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def __getitem__(self, index: int) -> list[str]:
+        line = self.lines[index]
+        if self.delimiter == SPACES:
+            if "  " not in line.strip() or any(c.isdigit() for c in line.lstrip()[:2]):
+                return [quoted or bare for quoted, bare in _SPACED_CELL.findall(line)]
+            return _aligned_names(line)
+        if '"' not in line:
+            return [cell.strip() for cell in line.split(self.delimiter)]
+        if self.delimiter == NONE:
+            return [line.strip().strip('"')]
+        try:
+            cells = next(csv.reader([line], delimiter=self.delimiter, skipinitialspace=True))
+        except csv.Error as error:
+            raise InputError(f"cannot be cut into cells: {error}", line=index + 1) from None
+        return [cell.strip() for cell in cells]
+
+
+def _aligned_names(line: str) -> list[str]:
+    """Cells of a line in a space-aligned table, where a name such as ``CH 1`` may hold a space."""
+    cells = [quoted or bare for quoted, bare in _SPACED_CELL.findall(line)]
+    if '"' in line or 2 * sum(kind_of(cell) is Kind.TEXT for cell in cells) <= len(cells):
+        return cells
+    return re.split(r"\s{2,}", line.strip())
+
+
+def split_text(text: str, columns: int | None) -> TextRows:
+    """The rows of `text`, with the delimiter under which most cells are numbers or dates."""
+    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    if '"' in text:
+        _join_quoted(lines)
+    sample = [lines[index] for index in spread(len(lines), len(text) // 8) if lines[index].strip()]
+    scores = {delimiter: _clarity(TextRows(sample, delimiter)) for delimiter in _DELIMITERS}
+    delimiter = max(scores, key=scores.__getitem__)
+    whole = _clarity(TextRows(sample, NONE), least_width=1)
+    if whole > 0 and 2 * whole >= scores[delimiter]:
+        delimiter = _settle_one_column(lines, sample, delimiter, columns)
+    return TextRows(lines, delimiter)
+
+
+def spread(rows: int, cells: int) -> Sequence[int]:
+    """Evenly spread rows, few enough to judge a table of about so many cells quickly."""
+    count = max(9, min(_SAMPLE_ROWS, _SAMPLE_CELLS * rows // max(cells, 1)))
+    # An odd step, since some files have an empty line after every row.
+    return range(0, rows, rows // count | 1)
+
+
+def _join_quoted(lines: list[str]) -> None:
+    """Move the rest of a quoted cell that spans lines up to its first line."""
+    for index, line in enumerate(lines):
+        if line.count('"') % 2 and re.search(r'(?:^|[,;\t])"[^"]*$', line.replace('""', "")):
+            for end in range(index + 1, min(index + _LONGEST_QUOTE, len(lines))):
+                if lines[end].count('"') % 2:
+                    between = lines[index + 1 : end]
+                    if not any(re.match(r"\s*[-+]?[0-9]", row) for row in between):  # not data
+                        lines[index : end + 1] = [" ".join(lines[index : end + 1])] + [""] * (
+                            end - index
+                        )
+                    break
+
+
+def _clarity(rows: TextRows, least_width: int = 2) -> float:
+    """The sum over rows of the share of their cells that are values."""
+    total = 0.0
+    for index in range(len(rows)):
+        try:
+            cells = rows[index]
+        except InputError:
+            continue
+        if len(cells) >= least_width:
+            # "120 567" may be one number, but says nothing against the space as delimiter.
+            kinds = [kind_of(re.sub(r"^(\d{1,3}) (?=\d{3}$)", r"\1x", c)) for c in cells[:200] if c]
+            total += 1 - kinds.count(Kind.TEXT) / len(kinds) if kinds else 0
+    return total
+
+
+def _settle_one_column(lines: list[str], sample: list[str], rival: str, columns: int | None) -> str:
+    """Choose between one column and `rival`, where many lines could be one number."""
+    numbers = [line.strip() for line in sample if kind_of(line.strip()) is Kind.NUMBER]
+    split = [line for line in numbers if rival in line]
+    if 2 * len(split) <= len(numbers) and not (split and (columns or 0) > 1):
+        return rival if 2 * len(numbers) < _clarity(TextRows(sample, rival)) else NONE
+    if rival != ",":
+        return rival if columns != 1 else NONE
+    first = next(i for i, line in enumerate(lines) if kind_of(line.strip()) is Kind.NUMBER)
+    above = next((line for line in reversed(lines[:first]) if line.strip()), "")
+    pairs = [_DIGIT_PAIR.fullmatch(line) for line in split]
+    if columns is not None:
+        return NONE if columns == 1 and "," not in above else ","
+    if not all(pairs) or _clarity(TextRows(sample, ",")) > len(numbers) + 1:
+        return ","
+    digits = [(int(pair[1]), pair[2]) for pair in pairs if pair]
+    decimal = any(len(tail) > 1 and tail[0] == "0" for _, tail in digits)
+    named = "," in above
+    if named != decimal:
+        return "," if named else NONE
+    if not decimal:
+        steps = {(b > a) - (b < a) for (a, _), (b, _) in pairwise(digits)}
+        counting = steps in ({1}, {-1}) and len(split) == len(numbers)
+        if counting or all(head in (0, 1) and tail in ("0", "1") for head, tail in digits):
+            return ","
+        if above or len(split) < len(numbers):
+            return NONE
+    raise InputError(
+        f"{split[0]!r} may be two columns or one number with a decimal comma; add a header with "
+        "a name for each column, or save with decimal points",
+        line=first + 1,
+    )

@@ -1,0 +1,180 @@
+"""A table's columns, by name, as text or as numbers."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from obliq.common.checks import Floats, Ints
+from obliq.common.errors import InputError
+from obliq.common.table.cells import Kind, Mark, canonical, is_missing, kind_of, spells, split_unit
+
+
+@dataclass(frozen=True)
+class Table:
+    """The data of one file. Columns are numbered from 0; empty columns are gone.
+
+    Attributes
+    ----------
+    path
+        The file.
+    names
+        One per column, with its unit in brackets if the file gives one. Empty without a header.
+    lines
+        The file's line, or the sheet's row, of each row of data.
+    preamble
+        The cells of each row of titles and settings above the header.
+    notes
+        What was passed over or decided, for the user.
+    cells
+        Returns the columns as text.
+    grid
+        All the cells ``[rows, columns]``, if each is a plainly spelled number.
+    usual_mark
+        The decimal mark to assume where the numbers do not show it; None if either is likely.
+    """
+
+    path: Path
+    names: tuple[str, ...]
+    lines: Ints
+    preamble: Sequence[Sequence[str]]
+    notes: tuple[str, ...]
+    cells: Callable[[], Sequence[Sequence[str]]]
+    grid: Floats | None = None
+    usual_mark: Mark | None = "."
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    @property
+    def width(self) -> int:
+        """The number of columns."""
+        return len(self.names)
+
+    @property
+    def has_header(self) -> bool:
+        """Whether the file names its columns."""
+        return any(self.names)
+
+    def find(self, *wanted: str) -> int | None:
+        """The column with one of these names, whatever its case, spacing or bracketed unit."""
+        for simplify in (str.strip, _plain, lambda name: _plain(re.sub(r"[(\[].*", "", name))):
+            keys = {simplify(name) for name in wanted} - {""}
+            found = [i for i, name in enumerate(self.names) if simplify(name) in keys]
+            if len(found) > 1:
+                both = " and ".join(f"{i + 1} ({self.names[i]!r})" for i in found[:2])
+                raise InputError(f"columns {both} could both be {wanted[0]!r}", self.path)
+            if found:
+                return found[0]
+        return None
+
+    def error(self, row: int, cause: str) -> InputError:
+        """The error to raise about a row of the data."""
+        return InputError(cause, self.path, int(self.lines[row]))
+
+    def text(self, column: int) -> Sequence[str]:
+        """A column's cells as they stand in the file."""
+        return self._columns[column]
+
+    def is_numeric(self, column: int) -> bool:
+        """Whether a column is one of numbers, though some of its cells may be damaged."""
+        if self.grid is not None:
+            return True
+        cells = self.text(column)
+        kinds = Counter(map(kind_of, cells[:: len(cells) // 200 + 1]))
+        return kinds[Kind.NUMBER] >= max(1, kinds[Kind.TEXT] + kinds[Kind.TIME])
+
+    def numbers(self, column: int, *, missing: bool = False) -> Floats:
+        """A column as floats. With `missing`, empty cells are NaN and infinities may stand."""
+        if self.grid is not None:
+            values = np.array(self.grid[:, column], np.float64)
+        else:
+            values = np.array([float(number) for number in self._spelled(column)])
+        if not missing and not np.isfinite(values).all():
+            raise self._not_a_number(int(np.argmin(np.isfinite(values))), column)
+        return values
+
+    def matrix(self, columns: Sequence[int], *, missing: bool = False) -> Floats:
+        """Several columns as floats, ``[rows, len(columns)]``."""
+        return np.column_stack([self.numbers(column, missing=missing) for column in columns])
+
+    def exact(self, column: int, *, missing: bool = False) -> list[int | float]:
+        """A column in which whole numbers, of any size, are Python integers."""
+        values: list[int | float] = []
+        for row, number in enumerate(map(Decimal, self._spelled(column))):
+            if number.is_finite() and number.adjusted() < 4000 and number == number.to_integral():
+                values.append(int(number))
+            elif np.isfinite(float(number)) or (missing and number.is_nan()):
+                values.append(float(number))
+            else:
+                raise self._not_a_number(row, column)
+        return values
+
+    @cached_property
+    def _columns(self) -> Sequence[Sequence[str]]:
+        return self.cells()
+
+    @cached_property
+    def _shown_mark(self) -> Mark | None:
+        """The decimal mark that most of the file's numbers allow and the other does not."""
+        votes: Counter[Mark] = Counter()
+        for cells in self._columns:
+            numbers = [split_unit(cell)[0] for cell in set(cells) if "." in cell or "," in cell]
+            for number in numbers:
+                point, comma = spells(number, "."), spells(number, ",")
+                if point != comma:
+                    votes["." if point else ","] += 1
+                    if votes.total() > 1000:
+                        return votes.most_common(1)[0][0]
+        return votes.most_common(1)[0][0] if votes else None
+
+    def _spelled(self, column: int) -> list[str]:
+        """A column's numbers as Python spells them, with ``nan`` for the missing ones."""
+        cells = self.text(column)
+        known: dict[str, str] = {}
+        first_unit = None
+        for row, cell in enumerate(cells):
+            if cell in known:
+                continue
+            if is_missing(cell):
+                known[cell] = "nan"
+                continue
+            number, unit = split_unit(cell)
+            first_unit = unit if first_unit is None else first_unit
+            mark = self._shown_mark or self._assumed_mark(number, row)
+            if unit != first_unit:
+                raise self.error(row, f"{cell[:40]!r} is not in the unit of the rows above")
+            if not spells(number, mark) or re.search(r"e[-+]?\d{5}", number, re.IGNORECASE):
+                raise self._not_a_number(row, column)
+            known[cell] = canonical(number, mark)
+        return [known[cell] for cell in cells]
+
+    def _assumed_mark(self, number: str, row: int) -> Mark:
+        """The mark to read `number` with, in a file where no number shows which it is."""
+        doubtful = "," in number or ("." in number and self.usual_mark is None)
+        if doubtful and spells(number, "."):
+            raise self.error(
+                row,
+                f"{number!r} may have a decimal mark or a thousands separator, and no other number "
+                "shows which; save the file with decimal points and no thousands separators",
+            )
+        return "."
+
+    def _not_a_number(self, row: int, column: int) -> InputError:
+        cell = self.text(column)[row]
+        name = repr(self.names[column]) if self.names[column] else column + 1
+        if not cell:
+            return self.error(row, f"column {name} is empty")
+        cause = f"column {name} holds {cell[:40]!r}, which is not a finite number"
+        if kind_of(cell) is Kind.NUMBER and self._shown_mark and not cell.isalpha():
+            cause += f" with this file's decimal mark, {self._shown_mark!r}"
+        return self.error(row, cause)
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name).casefold()
