@@ -1,0 +1,1 @@
+"""Speed beside the peers, growth, and accuracy against the targets."""

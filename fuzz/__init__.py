@@ -1,0 +1,1 @@
+"""Fuzzers for the parsing code. Run one as ``python -m fuzz.NAME [SECONDS [SEED]]``."""
