@@ -1,0 +1,201 @@
+"""Which receiver got which probe, a bit each."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from obliq.common.checks import Bools, Floats, Ints
+from obliq.common.errors import InputError
+
+#: Probe t is bit ``t % 64`` of word ``t // 64``. Bits past the last probe are zero.
+Bits: TypeAlias = NDArray[np.uint64]
+
+MAX_RECEIVERS = 20_000
+MAX_PROBES = 1_000_000_000
+#: Receivers times probes: 2.5 GB when packed.
+MAX_CELLS = 20_000_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Receptions:
+    """What each receiver got of a run of probes. The arrays are kept, not copied.
+
+    Attributes
+    ----------
+    names
+        The receivers, all different.
+    probes
+        How many probes were sent.
+    received
+        A row of bits per receiver, set where it got the probe.
+    present
+        Rows of the same shape, set where the receiver was listening, as it was for every probe
+        that it got. None means that all listened throughout.
+    times
+        When each probe was sent, in seconds from any origin, or None if that is not known.
+    """
+
+    names: tuple[str, ...]
+    probes: int
+    received: Bits
+    present: Bits | None = None
+    times: Floats | None = None
+
+    def __post_init__(self) -> None:
+        check_size(len(self.names), self.probes)
+        shape = (len(self.names), word_count(self.probes))
+        for bits in (self.received, self.present):
+            if bits is not None and (bits.shape != shape or bits.dtype != np.uint64):
+                raise InputError(f"packed receptions must be uint64 words of shape {shape}")
+        if self.times is not None and self.times.shape != (self.probes,):
+            raise InputError(f"times must hold one value for each of the {self.probes:,} probes")
+        for name, count in Counter(self.names).items():
+            if count > 1 or not name:
+                raise InputError(
+                    f"{count} receivers are named {name!r}" if name else "a receiver has no name"
+                )
+
+    @classmethod
+    def from_windows(
+        cls,
+        names: Sequence[str],
+        probes: int,
+        received: Bits,
+        windows: Sequence[Iterable[tuple[int, int]]],
+        times: Floats | None = None,
+    ) -> Self:
+        """Receptions in which receiver k listened during the ``(start, stop)`` of ``windows[k]``.
+
+        Probes that it got outside its windows are cleared from `received`, in place.
+        """
+        spans = [list(own) for own in windows]
+        present = None
+        if any(own != [(0, probes)] for own in spans):
+            present = np.empty_like(received)
+            for row, own in zip(present, spans, strict=True):
+                listening = np.zeros(probes, bool)
+                for start, stop in own:
+                    listening[max(start, 0) : max(stop, 0)] = True
+                row[:] = pack_row(listening)
+            received &= present
+        return cls(tuple(names), probes, received, present, times)
+
+    @classmethod
+    def from_matrix(
+        cls,
+        received: ArrayLike,
+        names: Iterable[Any] | None = None,
+        present: ArrayLike | None = None,
+    ) -> Self:
+        """The packed form of ``received[probes, receivers]``, which is ignored where absent."""
+        got = _flags("received", received)
+        probes, receivers = got.shape
+        check_size(receivers, probes)
+        if isinstance(names, str) or not isinstance(names, Iterable | None):
+            raise InputError("names must be a sequence with one name per receiver")
+        texts = tuple(map(str, range(receivers) if names is None else names))
+        if len(texts) != receivers:
+            raise InputError(f"there are {len(texts):,} names for {receivers:,} receivers")
+        bits, heard = _pack_columns(got), None
+        if present is not None:
+            listening = _flags("present", present)
+            if listening.shape != got.shape:
+                raise InputError(f"present has shape {listening.shape}, but received {got.shape}")
+            if not listening.all():
+                heard = _pack_columns(listening)
+                bits &= heard
+        return cls(texts, probes, bits, heard)
+
+    def select(self, rows: Sequence[int]) -> Self:
+        """The receptions of the receivers with the indices `rows`, in that order."""
+        rows = list(rows)
+        if rows == list(range(len(self.names))):
+            return self
+        present = None if self.present is None else self.present[rows]
+        names = tuple(self.names[row] for row in rows)
+        return type(self)(names, self.probes, self.received[rows], present, self.times)
+
+    def got(self) -> Ints:
+        """How many probes each receiver got."""
+        return count_bits(self.received)
+
+    def listened(self) -> Ints:
+        """How many probes were sent while each receiver listened."""
+        if self.present is None:
+            return np.full(len(self.names), self.probes)
+        return count_bits(self.present)
+
+
+def check_size(receivers: int, probes: int) -> None:
+    """Refuse a run that is past a limit."""
+    for count, limit, what in (
+        (receivers, MAX_RECEIVERS, "receivers"),
+        (probes, MAX_PROBES, "probes"),
+        (receivers * probes, MAX_CELLS, "receivers times probes"),
+    ):
+        if count > limit:
+            raise InputError(f"{count:,} {what} are more than the limit of {limit:,}")
+
+
+def word_count(probes: int) -> int:
+    """The length of a row of bits."""
+    return (probes + 63) // 64
+
+
+def pack_row(flags: Bools) -> Bits:
+    """One receiver's ``flags[probes]`` as a row of bits."""
+    row = np.zeros(word_count(len(flags)), np.uint64)
+    row.view(np.uint8)[: (len(flags) + 7) // 8] = np.packbits(flags, bitorder="little")
+    return row
+
+
+def unpack(bits: Bits, probes: int) -> Bools:
+    """Rows of bits as flags, ``[..., probes]``."""
+    return np.unpackbits(bits.view(np.uint8), axis=-1, count=probes, bitorder="little").view(bool)
+
+
+def count_bits(bits: Bits) -> Ints:
+    """How many bits are set in each row."""
+    counts: Ints = np.bitwise_count(bits).sum(axis=-1, dtype=np.int64)
+    return counts
+
+
+def _flags(name: str, value: ArrayLike) -> Bools:
+    """`value` as a boolean matrix with at least one probe and one receiver."""
+    if np.ma.is_masked(value):
+        raise InputError(f"{name} has masked cells; say who was listening with `present`")
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        raise InputError(f"{name} must be a rectangular array of 0 and 1") from None
+    if array.ndim != 2 or array.size == 0:
+        raise InputError(f"{name} must have the shape [probes, receivers], not {array.shape}")
+    if array.dtype == bool:
+        return array
+    if array.dtype.kind not in "iufO":
+        raise InputError(f"{name} must hold only 0 and 1, but its type is {array.dtype}")
+    flags: Bools = array == 1
+    valid = flags | (array == 0)
+    if not valid.all():
+        probe, receiver = np.unravel_index(valid.argmin(), valid.shape)
+        raise InputError(
+            f"{name} must hold only 0 and 1, but holds {array[probe, receiver]}"
+            f" at index [{probe}, {receiver}]"
+        )
+    return flags
+
+
+def _pack_columns(flags: Bools) -> Bits:
+    """``flags[probes, receivers]`` as a row of bits per receiver."""
+    probes, receivers = flags.shape
+    # Eight passes along the rows, where np.packbits would stride down each column.
+    cells = flags.view(np.uint8)
+    octets = np.zeros((8 * word_count(probes), receivers), np.uint8)
+    for bit in range(8):
+        rows = cells[bit::8]
+        octets[: len(rows)] |= rows * np.uint8(1 << bit)
+    return np.ascontiguousarray(octets.T).view(np.uint64)
