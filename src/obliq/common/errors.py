@@ -31,4 +31,4 @@ def blame(path: str | PathLike[str]) -> Iterator[None]:
     except InputError as error:
         if error.path is not None:
             raise
-        raise InputError(error.cause, path, error.line) from None
+        raise type(error)(error.cause, path, error.line) from None

@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Iterable
 from enum import Enum
 from typing import Literal
 
@@ -13,13 +15,14 @@ UNIT = r"[pnuμµm]?m|dBm?|[pnuμµm]?W|[kMG]?Hz|m/s|[nuμµm]?s|m?V|rad|px|coun
 #: Far more than any number or date needs; it keeps the patterns below quick on any input.
 LONGEST_VALUE = 4000
 
+_ENOUGH_VOTES = 201
 _WORDS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 _MISSING = frozenset(("", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-", "--", "---"))
 _SUFFIX = re.compile(rf"(?<=\d) ?({UNIT})$")
 _SPELLING: dict[Mark, re.Pattern[str]] = {
     mark: re.compile(
-        rf"[-+]?(?:(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group}' ]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)"
-        r"(?:e[-+]?\d+)?|inf|infinity)",
+        rf"[-+]?(?:(?:\d+(?:[{mark}]\d*)?|[{mark}]\d+)(?:e[-+]?\d{{1,4}})?"
+        rf"|[1-9]\d{{0,2}}(?:[{group}' ]\d{{3}})+(?:[{mark}]\d*)?|inf|infinity)",
         re.IGNORECASE | re.ASCII,
     )
     for mark, group in zip((".", ","), ",.", strict=True)
@@ -81,3 +84,24 @@ def canonical(number: str, mark: Mark) -> str:
     """A well-formed number as Python spells it."""
     bare = number.replace(" ", "").replace("'", "")
     return bare.replace(",", "") if mark == "." else bare.replace(".", "").replace(",", ".")
+
+
+def shown_mark(cells: Iterable[str]) -> Mark | None:
+    """The decimal mark that most of a column's numbers call for, if any does."""
+    votes: Counter[Mark] = Counter()
+    bare, padded = False, set()
+    for cell in cells:
+        number = split_unit(cell)[0]
+        point, comma = spells(number, "."), spells(number, ",")
+        if point != comma:
+            votes["." if point else ","] += 1
+            if votes.total() == _ENOUGH_VOTES:
+                break
+        elif point and number.lstrip("-+").isdigit():
+            bare = True
+        elif point and number.endswith("0"):
+            padded.add(number[-4])
+    if votes:
+        return votes.most_common(1)[0][0]
+    # Beside 999, 1,000 is a thousand: a format that pads decimals would have written 999,000.
+    return "." if bare and padded == {","} else None

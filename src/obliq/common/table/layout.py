@@ -16,7 +16,8 @@ MAX_MARGIN = 10_000
 _VALUES = (Kind.NUMBER, Kind.TIME)
 _RULE = re.compile(r"[-=_*+|: ]{3,}")
 _COMMENT = re.compile(r"(?:#(?![A-Z/0]+[!?]|N/A|#)|//|%)")
-_TOTAL = re.compile(r"(?:grand )?(?:totals?|sum|mean|average|count|min|max)\b", re.IGNORECASE)
+_SPOILT = re.compile(r"#[A-Z/0]+[!?]|[a-z~<>]+ ?[-+]?[\d.,]{3,}")
+_TOTAL = re.compile(r"(?:grand )?(?:totals?|sum|mean|average|count|min|max):?", re.IGNORECASE)
 _UNIT_CELL = re.compile(rf"[(\[].*[)\]]|{UNIT}|units?|-?", re.IGNORECASE)
 
 
@@ -45,7 +46,6 @@ class Shape:
             for cell, kind in zip(cells, self.kinds, strict=False)
             if kind in _VALUES
         ]
-        # The reader of a date column has the last word on a spelling that is unknown here.
         agree = sum(got is kind for got, kind in found)
         return agree, len(found) - agree - sum(got is Kind.MISSING for got, _ in found)
 
@@ -104,8 +104,8 @@ def find_layout(rows: Rows, cells: int) -> Layout:
     shape = _usual_shape(rows, cells)
     first = _first_sound(rows, shape, range(len(rows)))
     last = _first_sound(rows, shape, reversed(range(len(rows))))
-    above = [index for index in range(first) if not _is_blank(rows[index])]
-    below = [index for index in range(last + 1, len(rows)) if not _is_blank(rows[index])]
+    above = [index for index in range(first) if not _is_filler(rows[index])]
+    below = [index for index in range(last + 1, len(rows)) if not _is_filler(rows[index])]
     _check_margin(rows, shape, below, last)
     names = _take_header(rows, shape, above, first)
     notes = []
@@ -124,6 +124,11 @@ def _is_blank(cells: list[str]) -> bool:
     if cells and cells[0][:1].isalnum():
         return False
     return all(not cell or _RULE.fullmatch(cell) for cell in cells)
+
+
+def _is_filler(cells: list[str]) -> bool:
+    """Whether a row outside the data says nothing, as a row of dashes for units does."""
+    return _is_blank(cells) or not any(cell.strip("-") for cell in cells)
 
 
 def _usual_shape(rows: Rows, cells: int) -> Shape:
@@ -153,18 +158,22 @@ def _usual_shape(rows: Rows, cells: int) -> Shape:
 def _first_sound(rows: Rows, shape: Shape, order: Iterable[int]) -> int:
     for count, index in enumerate(order):
         cells = rows[index]
-        if shape.holds(cells) and not _COMMENT.match(cells[0]):
+        if shape.holds(cells) and not (_COMMENT.match(cells[0]) or _is_total(cells)):
             return index
         if count == MAX_MARGIN:
             break
     raise InputError(f"more than {MAX_MARGIN:,} lines that are not data stand around the table")
 
 
+def _is_total(cells: list[str]) -> bool:
+    return _TOTAL.fullmatch(cells[0]) is not None
+
+
 def _resembles_data(shape: Shape, cells: list[str]) -> bool:
     """Whether a row that is not sound starts as data do, rather than with a label."""
     start = next(i for i, kind in enumerate(shape.kinds) if kind in _VALUES)
     filled = [cell for cell in cells[start:] if cell]
-    if not filled or _COMMENT.match(cells[0]) or _TOTAL.match(cells[0]):
+    if not filled or _COMMENT.match(cells[0]) or _is_total(cells):
         return False
     if kind_of(filled[0]) is Kind.TEXT:  # perhaps a number with a slip in it
         return re.fullmatch(r"[-+]?[\d.,]+[^\s\d]{0,3}[-\d.,e]*", filled[0]) is not None
@@ -182,7 +191,7 @@ def _check_margin(rows: Rows, shape: Shape, below: list[int], last: int) -> None
         cells = rows[index]
         adjacent = index == below[0] == last + 1
         wide = 2 * len(trimmed(cells)) > len(shape.kinds)
-        lone = adjacent and len(below) == 1 and not _TOTAL.match(cells[0])
+        lone = adjacent and len(below) == 1 and not _is_total(cells)
         if (_resembles_data(shape, cells) and (adjacent or wide)) or (
             lone and _is_labelled(shape, cells)
         ):
@@ -247,7 +256,7 @@ def _refuse_damaged_start(rows: Rows, shape: Shape, index: int, first: int) -> N
         alone = len(shape.kinds) == 1 and index == first - 1
         if under_header or alone or (agree >= max(clash, 1) and index == first - 1):
             raise _damaged(shape, cells, index)
-    elif under_header and _is_labelled(shape, cells):
+    elif under_header and (_is_labelled(shape, cells) or _SPOILT.fullmatch(" ".join(cells))):
         in_settings = index > 1 and len(trimmed(rows[index - 2])) > 1
         if not in_settings:
             raise _damaged(shape, cells, index)

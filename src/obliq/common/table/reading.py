@@ -24,7 +24,7 @@ MAX_BYTES = 512 << 20
 MAX_LINES = 20_000_000
 MAX_LINE_BYTES = 32 << 20
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp1251", "cp932"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp1251"]
 
 
 def read_table(path: Path, *, columns: int | None = None) -> Table:
@@ -74,12 +74,11 @@ def _read_bytes(path: Path) -> bytes:
 
 
 def _decode(data: bytes) -> str:
-    text = from_bytes(
-        data, cp_isolation=_ENCODINGS, threshold=0.5, preemptive_behaviour=False
-    ).best()
-    if text is None:
+    readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=0.5, preemptive_behaviour=False)
+    if not readings:
         raise InputError("this is not a text table, an .xlsx workbook or a .npy array")
-    return str(text)
+    # They are ranked by how much they look like prose, which a table does not.
+    return str(min(readings, key=lambda reading: "utf_8" not in reading.could_be_from_charset))
 
 
 def _from_array(path: Path, array: NDArray[Any]) -> Table:

@@ -18,6 +18,7 @@ _DELIMITERS = ("\t", ";", ",", "|", SPACES)
 _SAMPLE_ROWS = 200
 _SAMPLE_CELLS = 20_000
 _LONGEST_QUOTE = 20  # lines
+_CHANCE_RUN = 8  # more whole parts than this do not rise in a row by chance
 
 # Between runs of spaces: a quoted cell, a date with its time, or a word with its bracketed unit.
 _SPACED_CELL = re.compile(
@@ -135,11 +136,12 @@ def _settle_one_column(lines: list[str], sample: list[str], rival: str, columns:
         return "," if named else NONE
     if not decimal:
         steps = {(b > a) - (b < a) for (a, _), (b, _) in pairwise(digits)}
-        counting = steps in ({1}, {-1}) and len(split) == len(numbers)
+        counting = steps in ({1}, {-1})
+        # A line above with no comma is one column's name, unless it is the title of a long count.
+        if (above and not (counting and len(digits) > _CHANCE_RUN)) or len(split) < len(numbers):
+            return NONE
         if counting or all(head in (0, 1) and tail in ("0", "1") for head, tail in digits):
             return ","
-        if above or len(split) < len(numbers):
-            return NONE
     raise InputError(
         f"{split[0]!r} may be two columns or one number with a decimal comma; add a header with "
         "a name for each column, or save with decimal points",

@@ -12,7 +12,16 @@ import numpy as np
 
 from obliq.common.checks import Floats, Ints
 from obliq.common.errors import InputError
-from obliq.common.table.cells import Kind, Mark, canonical, is_missing, kind_of, spells, split_unit
+from obliq.common.table.cells import (
+    Kind,
+    Mark,
+    canonical,
+    is_missing,
+    kind_of,
+    shown_mark,
+    spells,
+    split_unit,
+)
 
 
 @dataclass(frozen=True)
@@ -120,18 +129,12 @@ class Table:
         return self.cells()
 
     @cached_property
-    def _shown_mark(self) -> Mark | None:
-        """The decimal mark that most of the file's numbers allow and the other does not."""
-        votes: Counter[Mark] = Counter()
-        for cells in self._columns:
-            numbers = [split_unit(cell)[0] for cell in set(cells) if "." in cell or "," in cell]
-            for number in numbers:
-                point, comma = spells(number, "."), spells(number, ",")
-                if point != comma:
-                    votes["." if point else ","] += 1
-                    if votes.total() > 1000:
-                        return votes.most_common(1)[0][0]
-        return votes.most_common(1)[0][0] if votes else None
+    def _marks(self) -> list[Mark | None]:
+        """Each column's decimal mark: that of its own numbers, or else that of all the others."""
+        own = [shown_mark(dict.fromkeys(cells)) for cells in self._columns]
+        shown = set(own) - {None}
+        common = shown.pop() if len(shown) == 1 else None
+        return [mark or common for mark in own]
 
     def _spelled(self, column: int) -> list[str]:
         """A column's numbers as Python spells them, with ``nan`` for the missing ones."""
@@ -146,16 +149,16 @@ class Table:
                 continue
             number, unit = split_unit(cell)
             first_unit = unit if first_unit is None else first_unit
-            mark = self._shown_mark or self._assumed_mark(number, row)
+            mark = self._marks[column] or self._assumed_mark(number, row)
             if unit != first_unit:
                 raise self.error(row, f"{cell[:40]!r} is not in the unit of the rows above")
-            if not spells(number, mark) or re.search(r"e[-+]?\d{5}", number, re.IGNORECASE):
+            if not spells(number, mark):
                 raise self._not_a_number(row, column)
             known[cell] = canonical(number, mark)
         return [known[cell] for cell in cells]
 
     def _assumed_mark(self, number: str, row: int) -> Mark:
-        """The mark to read `number` with, in a file where no number shows which it is."""
+        """The mark to read `number` with, where no other number shows which it is."""
         doubtful = "," in number or ("." in number and self.usual_mark is None)
         if doubtful and spells(number, "."):
             raise self.error(
@@ -171,8 +174,9 @@ class Table:
         if not cell:
             return self.error(row, f"column {name} is empty")
         cause = f"column {name} holds {cell[:40]!r}, which is not a finite number"
-        if kind_of(cell) is Kind.NUMBER and self._shown_mark and not cell.isalpha():
-            cause += f" with this file's decimal mark, {self._shown_mark!r}"
+        mark = self._marks[column]
+        if mark and kind_of(cell) is Kind.NUMBER and not spells(split_unit(cell)[0], mark):
+            cause += f" with the decimal mark of the others, {mark!r}"
         return self.error(row, cause)
 
 

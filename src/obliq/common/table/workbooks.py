@@ -22,7 +22,9 @@ def read_workbook(data: bytes) -> tuple[list[list[str]], list[str]]:
         _check_size(data)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheets = {
-            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
             for name in book.sheet_names
         }
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
