@@ -1,0 +1,1 @@
+"""The theory of Bowden and Veitch's slides: loss models, their classes, and exact recovery."""
