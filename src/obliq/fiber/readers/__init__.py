@@ -1,1 +1,10 @@
-"""From files to checked arrays."""
+"""From files to checked arrays, with notes on what was decided."""
+
+from typing import Literal
+
+#: How a file gives its levels. ``"db"`` covers dBm.
+Scale = Literal["db", "linear"]
+#: The unit of a file's axis. ``"other"`` is anything but a wavelength.
+AxisUnit = Literal["nm", "um", "m", "other"]
+#: The order of day, month and year in a file's dates.
+DateOrder = Literal["dmy", "mdy", "ymd"]
