@@ -1,6 +1,7 @@
 """Results as JSON."""
 
 import dataclasses
+import sys
 from collections.abc import Mapping
 from os import PathLike
 from typing import Any
@@ -21,6 +22,11 @@ def to_json(result: Any, **extra: Any) -> str:
     """
     stamp = {"format_version": FORMAT_VERSION, "obliq_version": __version__}
     return msgspec.json.encode(plain(result) | plain(extra) | stamp).decode() + "\n"
+
+
+def print_json(result: Any, **extra: Any) -> None:
+    """Print `to_json` of the arguments, in UTF-8 whatever the terminal's encoding."""
+    sys.stdout.buffer.write(to_json(result, **extra).encode())
 
 
 def plain(value: Any) -> Any:

@@ -1,6 +1,5 @@
 """The options that every estimating command shares, and the writing of what they ask for."""
 
-import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -69,11 +68,10 @@ class Outputs:
             section = Section.of(summary, result.draw)
             write_text(self.report, page(f"obliq {command}", [section], made_with))
         if self.json:
-            from obliq.common.jsonout import to_json
+            from obliq.common.jsonout import print_json
 
             run = {"command": command, "inputs": inputs, "options": given}
-            text = to_json(result, doubts=summary.doubts, notes=summary.notes, run=run)
-            sys.stdout.buffer.write(text.encode())
+            print_json(result, doubts=summary.doubts, notes=summary.notes, run=run)
         else:
             show(summary)
 

@@ -1,6 +1,6 @@
 """Random trees and random loss models on them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -75,6 +75,14 @@ def hot_spot_model(tree: Tree | None = None, *, loss: float = 0.3, seed: Seed = 
     rates[[first, second]] = 1 - loss
     law = np.outer(independent_law(rates[others]), [1 - 2 * loss, loss, loss, 0]).ravel()
     return JumpModel(tree, rates, {node: law})
+
+
+#: By name: functions of a tree and a ``seed``.
+MODELS: dict[str, Callable[..., JumpModel]] = {
+    "classical": classical_model,
+    "ji": ji_model,
+    "hotspot": hot_spot_model,
+}
 
 
 def random_sibling_law(rates: ArrayLike, *, sweeps: int = 40, seed: Seed = None) -> Floats:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import Literal
 
 import numpy as np
@@ -36,7 +36,7 @@ def same(a: float, b: float) -> bool:
 def sibling_kind(model: Model, node: int) -> Literal["agreeing", "disagreeing", "mixed"]:
     """Whether the pairs of `node`'s children all have the same S, or all different ones."""
     values = sorted(_sibling_values(model, node).values())
-    ties = [same(a, b) for a, b in zip(values, values[1:], strict=False)]
+    ties = [same(a, b) for a, b in pairwise(values)]
     return "agreeing" if all(ties) else "mixed" if any(ties) else "disagreeing"
 
 

@@ -157,7 +157,7 @@ class JointModel:
         return float(self.law[self.unreached & mask != mask].sum())
 
     def sample(self, probes: int, *, burst: float = 1.0, seed: Seed = None) -> Bools:
-        """``received[probes, receivers]``. The links keep their state for `burst` probes on average."""
+        """``received[probes, receivers]``. All links keep their state for about `burst` probes."""
         states = _state_sampler(len(self.tree.names), probes, burst, seed)(self.law)
         received: Bools = self.unreached[states, None] >> np.arange(len(self.tree.names)) & 1 == 0
         return received

@@ -1,0 +1,67 @@
+"""Set obliq up in .venv, with nothing but Python and pip, and run it.
+
+python run.py demo [ARGUMENTS]     or any other obliq command
+python run.py test [ARGUMENTS]     the tests
+python run.py lint                 ruff, mypy and the import rules
+python run.py bench [WORDS]        the benchmarks, with their peers
+"""
+
+import hashlib
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+ENVIRONMENT = ROOT / ".venv"
+TOOLS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
+PYTHON = str(TOOLS / "python")
+
+
+def install(*groups: str) -> None:
+    """Install obliq and these dependency groups, unless that was done for the present pins."""
+    pins = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt"))
+    stamp = ENVIRONMENT / "-".join(("installed", *groups, hashlib.sha256(pins).hexdigest()[:12]))
+    if stamp.exists():
+        return
+    print("Installing into .venv; this is done once.", file=sys.stderr)
+    if not any(TOOLS.glob("pip*")):
+        venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
+    pip = [PYTHON, "-m", "pip", "install", "--quiet"]
+    subprocess.run([*pip, "pip>=25.1"], check=True)  # the first that knows dependency groups
+    options = [f"--group={group}" for group in groups]
+    subprocess.run([*pip, "-c", "constraints.txt", "-e", ".", *options], check=True, cwd=ROOT)
+    stamp.touch()
+
+
+def main(arguments: list[str]) -> None:
+    """Do what the first argument says."""
+    match arguments:
+        case ["test", *rest]:
+            install("test")
+            commands = [[PYTHON, "-m", "pytest", "-n", "auto", "--dist", "loadfile", *rest]]
+        case ["lint"]:
+            install("lint", "test")
+            checks = ("ruff check .", "ruff format --check .", "mypy", "lint-imports --no-cache")
+            commands = [[str(TOOLS / tool), *rest] for tool, *rest in map(str.split, checks)]
+        case ["bench", *rest]:
+            install("peers", "test")
+            commands = [[PYTHON, "-m", "benchmarks", *rest]]
+        case _:
+            install()
+            subprocess.run([PYTHON, "-m", "obliq", *arguments], check=True)
+            return
+    for command in commands:
+        subprocess.run(command, check=True, cwd=ROOT)
+
+
+if __name__ == "__main__":
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("obliq needs Python 3.11 or later")
+    try:
+        main(sys.argv[1:])
+    except subprocess.CalledProcessError as error:
+        sys.exit(error.returncode)
+    except KeyboardInterrupt:
+        sys.exit(130)
