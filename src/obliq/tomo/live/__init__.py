@@ -1,0 +1,1 @@
+"""Sending probes into a real network, and logging those that arrive."""

@@ -1,0 +1,117 @@
+"""Which files are receivers, what kind each is, and what it is called."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
+
+from obliq.common import npy
+from obliq.common.errors import InputError
+from obliq.common.files import STDIN, list_files
+from obliq.tomo.live import log
+from obliq.tomo.readers import pcap
+from obliq.tomo.readers.source import Source
+from obliq.tomo.receptions import check_size
+
+_CAPTURE_SUFFIXES = ("pcap", "pcapng", "cap", "dmp")
+_TABLE_SUFFIXES = ("csv", "tsv", "xlsx", "npy")
+_ANY_SUFFIXES = ("txt", "dat", "log", "seq", "probes", "jsonl")
+# Only these are taken off a name, since a host's name or address has dots too.
+_SUFFIX = re.compile(
+    rf"(?<=.)(?:\.({'|'.join(_CAPTURE_SUFFIXES + _TABLE_SUFFIXES + _ANY_SUFFIXES)}))?(?:\.gz)?$",
+    re.IGNORECASE,
+)
+_STRAY_NAME = re.compile(
+    r"(?:readme|licen[cs]e|notes|makefile|thumbs|desktop|nohup)(?:\..*)?|~\$.*|.*~"
+    r"|.*\.(?:md|rst|json|toml|ya?ml|ini|html?|pdf|docx|png|jpe?g|svg|nwk|newick|dot|sdp|sh|py"
+    r"|zip|tar|tgz|tar\.gz|bak|pid|err)",
+    re.IGNORECASE | re.DOTALL,
+)
+_SEQUENCE_HEADER = re.compile(r"""(?:^|[,;\t])\W*(?:rtp\.)?seq(?:uence)?\W*(?:$|[,;\t])""", re.I)
+_HEAD_BYTES = 16_384
+# With so many rows of mostly digits, a file is data whatever stands above them.
+_SURE_ROWS = 10
+
+
+class Kind(Enum):
+    """What a file's content is."""
+
+    CAPTURE = "a capture"
+    PROBE_LOG = "a probe log"
+    TABLE = "a table"
+    EMPTY = "nothing"
+    OTHER = "not a capture, a probe log or a table of numbers"
+
+
+@dataclass(frozen=True)
+class ReceiverFile:
+    """A file to read. One that was not `named` by the user was found in a folder."""
+
+    path: Path
+    kind: Kind
+    named: bool
+
+    @property
+    def receiver(self) -> str:
+        """The name of its receiver."""
+        return "stdin" if self.path == STDIN else _SUFFIX.sub("", self.path.name, count=1)
+
+
+def find_files(paths: Sequence[Path]) -> tuple[list[ReceiverFile], list[Path]]:
+    """The files that hold receptions, and the stray ones that lie among them."""
+    files, strays, named = [], [], set(paths)
+    found = list_files(paths)
+    check_size(len(found), 0)
+    for path in found:
+        kind = _kind_of(path)
+        is_data = kind in (Kind.CAPTURE, Kind.PROBE_LOG)
+        if not is_data and len(found) > 1 and _STRAY_NAME.fullmatch(path.name):
+            strays.append(path)
+        elif kind is not Kind.OTHER:
+            files.append(ReceiverFile(path, kind, path in named))
+        elif path in named or _suffix(path) in _CAPTURE_SUFFIXES:
+            raise InputError(f"this is {kind.value}", path)
+        else:
+            strays.append(path)
+    if not files:
+        raise InputError("there is no capture, probe log or table of numbers here", paths[0])
+    return files, strays
+
+
+def _suffix(path: Path) -> str:
+    found = _SUFFIX.search(path.name)
+    return (found[1] or "").lower() if found else ""
+
+
+def _kind_of(path: Path) -> Kind:
+    if path == STDIN or not path.is_file():  # a pipe can be read only once
+        return Kind.TABLE
+    head = Source(path).head(_HEAD_BYTES)
+    if head.startswith(pcap.MAGICS) and head[:8].strip():
+        return Kind.CAPTURE
+    if head.startswith(log.MAGIC):
+        return Kind.PROBE_LOG
+    if head.startswith((npy.MAGIC, b"PK")):
+        return Kind.TABLE
+    # Enough to tell digits from words in any encoding.
+    text = head.translate(None, bytes([0, *range(128, 256)])).decode()
+    lines = [line for line in text.splitlines() if line.strip() and not line.startswith("#")]
+    if re.search(r"[\x01-\x08\x0e-\x19]", text) and not head.startswith((b"\xff", b"\xfe")):
+        return Kind.OTHER
+    if not lines:
+        return Kind.EMPTY if b"\0\0\0" not in head else Kind.OTHER
+    rows = sum(map(_is_row, lines))
+    headed = any(map(_SEQUENCE_HEADER.search, lines))
+    if rows == 0 and headed and len(lines) == 1:
+        return Kind.EMPTY
+    expected = _suffix(path) in _TABLE_SUFFIXES and re.search("[0-9]", text)
+    is_table = expected or (headed and rows) or rows >= min(_SURE_ROWS, len(lines) / 2)
+    return Kind.TABLE if is_table else Kind.OTHER
+
+
+def _is_row(line: str) -> bool:
+    """Whether a line is more numbers than words."""
+    cells = re.findall(r"[^\s,;\"]+", line.lower())
+    values = sum(cell.lstrip("-+")[:1].isdigit() or cell in ("true", "false") for cell in cells)
+    return 2 * values >= len(cells) > 0

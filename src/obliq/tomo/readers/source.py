@@ -1,0 +1,54 @@
+"""The bytes of a file, plain or gzip, a chunk at a time."""
+
+import gzip
+import zlib
+from collections.abc import Generator
+from pathlib import Path
+
+from obliq.common.errors import InputError
+
+GZIP_MAGIC = b"\x1f\x8b"
+#: Past its first `FREE_BYTES`, a file may unpack to this many times its size. A capture of packets
+#: padded with zeros reaches about 100.
+MAX_GZIP_RATIO = 200
+FREE_BYTES = 256 << 20
+
+_CHUNK_BYTES = 1 << 20
+
+
+class Source:
+    """A file's content. A gzip file that ends early gives what it has, and sets `cut_off`."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.cut_off = False
+
+    def chunks(self, size: int = _CHUNK_BYTES) -> Generator[bytes, None, None]:
+        """The content, in pieces of at most `size` bytes."""
+        with self.path.open("rb") as file:
+            if not file.peek(2).startswith(GZIP_MAGIC):
+                yield from iter(lambda: file.read(size), b"")
+                return
+            try:
+                with gzip.open(file) as unpacked:
+                    while chunk := unpacked.read1(size):
+                        if unpacked.tell() > max(FREE_BYTES, MAX_GZIP_RATIO * file.tell()):
+                            raise InputError(
+                                f"it unpacks to more than {MAX_GZIP_RATIO} times its size, which "
+                                "is the limit; if it is genuine, unpack it first",
+                                self.path,
+                            )
+                        yield chunk
+            except EOFError:
+                self.cut_off = True
+            except (gzip.BadGzipFile, zlib.error) as error:
+                raise InputError(f"the gzip file is damaged ({error})", self.path) from None
+
+    def head(self, size: int) -> bytes:
+        """The first `size` bytes, or all if there are fewer."""
+        head = b""
+        for chunk in self.chunks(size):
+            head += chunk
+            if len(head) >= size:
+                break
+        return head[:size]
