@@ -1,4 +1,6 @@
 from . import simulation as simulation
+from .cramer_rao import Bound as Bound
+from .cramer_rao import bound as bound
 from .estimation import estimate as estimate
 from .pulses import FilteredGaussian as FilteredGaussian
 from .pulses import FlatTop as FlatTop
@@ -7,4 +9,7 @@ from .pulses import LongTailed as LongTailed
 from .pulses import Pulse as Pulse
 from .pulses import Template as Template
 from .pulses import UniformGrating as UniformGrating
+from .receiver import FilteredGrating as FilteredGrating
 from .result import Fit as Fit
+from .sparse.prior import SparsePrior as SparsePrior
+from .sparse.result import SampledFit as SampledFit

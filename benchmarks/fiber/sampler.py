@@ -1,0 +1,110 @@
+"""``s2`` against NumPyro's NUTS within Gibbs, in effective draws of the delays per second.
+
+The peer gets the same dictionary, prior and reading of the draws. It starts inside the posterior,
+and neither its compilation nor its warm-up is timed. Ours is the whole public call.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from benchmarks.harness import Figure, Heat, race
+from obliq import fiber
+from obliq.common.checks import Floats
+from obliq.fiber.kernels.clusters import clusters
+from obliq.fiber.methods import s2
+from obliq.fiber.problem import pose
+from obliq.fiber.simulation import reference_frame
+from obliq.fiber.sparse.chain import SIGNIFICANT, Chain
+from obliq.fiber.sparse.pieces import pieces, pilot_fit
+from obliq.fiber.sparse.prior import NOISE_PRIOR
+from obliq.fiber.sparse.result import diagnose
+from obliq.fiber.sparse.sampling import Sampler
+
+PEER_CHAINS, PEER_WARMUP, PEER_DRAWS, PEER_DEPTH = 2, 300, 500, 8
+
+
+def _numpyro_kernel(chain: Chain) -> Any:
+    """NUTS on the logarithms of the coefficients, within Gibbs draws of theta and the noise."""
+    import jax
+    import jax.numpy as jnp
+    import numpyro
+    import numpyro.distributions as dist
+    from numpyro.infer import NUTS, HMCGibbs
+
+    atoms = jnp.asarray(chain.piece.dictionary.atoms.transpose(1, 2, 0))
+    y, (_, shape, scale, similarity, _), (a, b) = chain.piece.y, chain.hyper, NOISE_PRIOR
+
+    def model() -> None:
+        noise = numpyro.sample("noise", dist.InverseGamma(a, b))
+        theta = numpyro.sample("theta", dist.Categorical(logits=jnp.zeros(len(atoms))))
+        u = numpyro.sample("u", dist.ImproperUniform(dist.constraints.real, (), atoms.shape[2:]))
+        x = jnp.exp(u)
+        rough = jnp.sum(jnp.abs(jnp.diff(x)) / jnp.sqrt(x[1:] + x[:-1] + 1e-20))
+        numpyro.factor(
+            "prior", jnp.sum(shape * u - jnp.exp(shape * u) / scale) - similarity * rough
+        )
+        numpyro.sample("y", dist.Normal(atoms[theta] @ x, jnp.sqrt(noise)), obs=y)
+
+    def gibbs(rng_key: Any, gibbs_sites: Any, hmc_sites: Any) -> dict[str, Any]:
+        first, second = jax.random.split(rng_key)
+        squares = jnp.sum((y - atoms @ jnp.exp(hmc_sites["u"])) ** 2, axis=1)
+        theta = jax.random.categorical(first, -squares / (2 * gibbs_sites["noise"]))
+        noise = (b + squares[theta] / 2) / jax.random.gamma(second, a + len(y) / 2)
+        return {"theta": theta, "noise": noise}
+
+    return HMCGibbs(NUTS(model, max_tree_depth=PEER_DEPTH), gibbs, ["theta", "noise"])
+
+
+def _peer(chains: list[Chain]) -> Callable[[], Floats]:
+    """Warm NumPyro up from the chains' states; the call draws ``centers[chain, draw, 3]``."""
+    import jax
+    import jax.numpy as jnp
+
+    kernel, dictionary = _numpyro_kernel(chains[0]), chains[0].piece.dictionary
+
+    def step(state: Any, _: None) -> tuple[Any, Any]:
+        state = kernel.sample(state, (), {})
+        return state, state.z
+
+    run = jax.jit(lambda state: jax.lax.scan(step, state, length=PEER_DRAWS))
+    states = []
+    for seed, chain in enumerate(chains):
+        start = {"u": chain.state.u, "theta": chain.hyper.theta, "noise": chain.hyper.noise}
+        start = {name: jnp.asarray(np.asarray(value)) for name, value in start.items()}
+        states.append(run(kernel.init(jax.random.key(seed), PEER_WARMUP, start, (), {}))[0])
+
+    def centers(state: Any) -> Floats:
+        draws = run(state)[1]
+        spacings = dictionary.spacing / dictionary.widths[np.asarray(draws["theta"])]
+        indices, _ = clusters(np.exp(np.asarray(draws["u"], float)), spacings, 3, SIGNIFICANT)
+        return dictionary.delays[0] + dictionary.spacing * indices
+
+    return lambda: np.array([centers(state) for state in states])
+
+
+@race("fiber-s2", peer="NumPyro's NUTS within Gibbs", at_least=10)
+def effective_draws() -> Heat:
+    frame = reference_frame(0)
+    known = {"phi": frame.phi, "count": 3, "pulse": frame.pulse}
+    pilot = pilot_fit(pose(frame.samples, frame.axis, **known))
+    chains = s2.warm_chains(Sampler(pilot, chains=PEER_CHAINS), next(pieces(pilot)))
+
+    def judge(ours: Floats, theirs: Floats) -> Figure:
+        (r_hat, ess), (peer_r_hat, peer_ess) = diagnose(ours), diagnose(theirs)
+        apart = 1000 * np.abs(ours.mean(axis=(0, 1)) - theirs.mean(axis=(0, 1))).max()
+        detail = (
+            f"the peer's is {peer_r_hat.max():.2f}; effective draws {ess.round()} against "
+            f"{peer_ess.round()}; means within {apart:.0f} ns"
+        )
+        return Figure("largest R-hat", r_hat.max(), None, max(peer_r_hat.max(), 1.05), detail)
+
+    return Heat(
+        ours=lambda: fiber.estimate(frame.samples, frame.axis, method="s2", **known).draws[
+            "centers"
+        ],
+        peer=_peer(chains),
+        judge=judge,
+        work=lambda centers: float(diagnose(centers)[1].mean()),
+    )
