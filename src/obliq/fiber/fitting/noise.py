@@ -1,0 +1,118 @@
+"""What a residual says about the noise, where the noise need be neither white nor even.
+
+A real spectrum leaves ripple, correlated noise and errors of shape. Tested as white noise, each
+would become a grating or a false precision. So the variance that counts is that of a fit of a
+pulse to the residual itself: anywhere along the trace, and at the place in question.
+"""
+
+import math
+
+import numpy as np
+
+from obliq.common.checks import Floats
+from obliq.fiber.fitting.trace import Trace, quantile
+from obliq.fiber.kernels.scan import BOX
+
+#: The residual under a grating is summed in this many cells, over a width to either side.
+CELLS = 8
+#: An error of shape is smooth: it amounts to about this many independent numbers per grating.
+SHAPE_MODES = 3.0
+#: A variance is believed to exceed another once it does so by this many standard errors.
+DEVIATIONS = 3.1
+#: What noise reaches by chance, beyond 2 ln(places), at about one trace in a thousand.
+CHANCE = 10.0
+
+
+def threshold(places: float, freedom: float) -> float:
+    """The gain, in noise variances, that noise does not reach at any of so many places.
+
+    It is higher when the noise itself is known from few degrees of `freedom`.
+    """
+    return freedom * math.expm1((2 * math.log(places) + CHANCE) / freedom)
+
+
+def by_chance(freedom: float) -> float:
+    """The factor by which a variance from so many degrees of freedom can be too high."""
+    spread = 2 / (9 * freedom)  # Wilson and Hilferty's approximation of chi-square
+    return (1 - spread + DEVIATIONS * math.sqrt(spread)) ** 3
+
+
+class Noise:
+    """The noise that a fit with so many degrees of `freedom` left in its `residual`.
+
+    Attributes
+    ----------
+    white
+        The variance of one sample.
+    fine
+        The part of it that changes from one sample to the next.
+    freedom
+        How well `white` is known, in degrees of freedom.
+    """
+
+    def __init__(self, trace: Trace, residual: Floats, freedom: int) -> None:
+        self.trace, self.residual, self.freedom = trace, residual, float(max(freedom, 1))
+        self.white = self.fine = float(residual @ residual) / self.freedom
+        if not trace.compressed:
+            self.fine = min(self.white, _stepwise(residual) * len(residual) / self.freedom)
+        given = trace.given_variance
+        if given and self.white < given * by_chance(self.freedom):
+            self.white, self.fine, self.freedom = given, given, 1e9
+        self.white = max(self.white, trace.least_variance)
+        self.fine = max(self.fine, trace.least_variance)
+        self._scans: dict[int, tuple[Floats, Floats, float]] = {}
+
+    def clutter(self, width: float) -> float:
+        """The variance that a pulse of this width meets anywhere: noise, and ripple if any."""
+        return max(self.white, self._scan(BOX * width)[2], self._scan(2 * width / CELLS)[2])
+
+    def at(self, center: float, width: float) -> float:
+        """The variance that a pulse meets at this place, with the error of shape there."""
+        energy, cells = self.energy(center, width)
+        level = max(self.fine, self._scan(2 * width / CELLS)[2], self._local(center, width))
+        misfit = energy - cells * level if energy > cells * level * by_chance(cells) else 0.0
+        return max(level, self.clutter(width)) + misfit / SHAPE_MODES
+
+    def is_white(self, variance: float) -> bool:
+        """Whether a variance from `at` shows nothing but white noise."""
+        return variance < 2 * self.fine
+
+    def energy(self, center: float, width: float) -> tuple[float, float]:
+        """The smooth residual's sum of squares within a width of `center`, and its cells."""
+        length = self._octave(2 * width / CELLS)[1]
+        places, scores, _ = self._scan(length)
+        near = scores[slice(*np.searchsorted(places, (center - width, center + width)))]
+        cells = min(max(2 * width / length, 1), max(len(near), 1))
+        return float(near @ near) / max(len(near), 1) * cells, cells
+
+    def _local(self, center: float, width: float) -> float:
+        """The white noise at this place if it is clearly the higher there, as shot noise is."""
+        if self.trace.compressed:
+            return 0.0
+        ends = np.searchsorted(self.trace.axis, (center - width, center + width))
+        if (count := ends[1] - ends[0]) < 2 * CELLS:
+            return 0.0
+        variance = _stepwise(self.residual[slice(*ends)])
+        return variance if variance > self.fine * by_chance(count / 1.5) else 0.0
+
+    def _octave(self, length: float) -> tuple[int, float]:
+        """The nearest of the few lengths, half an octave apart, at which the residual is scanned."""
+        index = max(round(2 * math.log2(length / self.trace.step)), 0)
+        return index, 1.01 * self.trace.step * 2 ** (index / 2)  # box ends stay off the samples
+
+    def _scan(self, length: float) -> tuple[Floats, Floats, float]:
+        """Boxes' places and scores, and the scores' variance if it is clearly not the noise's."""
+        index, length = self._octave(length)
+        if index not in self._scans:
+            places, scores, _ = self.trace.scan(self.residual, length, length / 3)
+            # From the lower half only, since gratings that are yet to be found raise the upper.
+            variance = (quantile(scores, 0.5) - quantile(scores, 0.16)) ** 2
+            freedom = min(self.trace.span / length, len(self.residual)) / 3  # as quantiles go
+            clear = variance > self.fine * by_chance(max(freedom, 1))
+            self._scans[index] = places, scores, variance if clear else 0.0
+        return self._scans[index]
+
+
+def _stepwise(residual: Floats) -> float:
+    steps = residual[1:] - residual[:-1]
+    return float(steps @ steps) / (2 * len(steps))

@@ -1,0 +1,111 @@
+"""The short way for compressed samples of a known count: gratings of one width, and no floor.
+
+That is the paper's model. Its answer stands only if the residual calls for nothing else.
+"""
+
+import math
+
+import numpy as np
+
+from obliq.common.checks import Floats
+from obliq.fiber.fitting.floor import spline
+from obliq.fiber.fitting.model import NO_TABLE, NO_TERMS, bend
+from obliq.fiber.fitting.noise import by_chance, threshold
+from obliq.fiber.fitting.report import METHOD, range_doubts, unresolved_doubts, widening
+from obliq.fiber.fitting.trace import NARROWEST
+from obliq.fiber.kernels.refine import refine, variances
+from obliq.fiber.kernels.scan import BOX, box_scores, running_sums
+from obliq.fiber.kernels.search import search
+from obliq.fiber.kernels.terms import CENTER, FORM, GROUP, HEIGHT, WIDTH, Setup
+from obliq.fiber.problem import Problem
+from obliq.fiber.pulses import Family, FlatTop, Gaussian
+from obliq.fiber.result import Fit
+
+GAUSSIAN = Gaussian()
+#: How a Gaussian changes on its way to a flat top, or, backwards, to long tails.
+FLATTENING = bend(FlatTop(2.0))
+#: A first answer is searched over again once it shows this share of what would refute it.
+UNEASY = 0.6
+
+
+def quick_fit(problem: Problem) -> Fit | None:
+    """The fit, or None if the problem or its data call for the long way."""
+    samples, axis, count, pulse = problem.samples, problem.axis, problem.count, problem.pulse
+    if problem.phi is None or not count or (isinstance(pulse, Family) and pulse.form is None):
+        return None
+    freedom = len(samples) - 2 * count - 1
+    if freedom < count + 5:
+        return None
+    pulse, low, high = pulse or GAUSSIAN, float(axis[0]), float(axis[-1])
+    widths = pulse.width_range or (NARROWEST * (high - low) / len(axis), (high - low) / 4)
+    bounds = np.array(((0, low, widths[0], 0, 0), (math.inf, high, widths[1], 0, 0)))
+    mixing = problem.phi.T.copy()
+    setup, sums = (
+        Setup(samples, axis, mixing, pulse.table(), NO_TABLE, bounds),
+        running_sums(mixing),
+    )
+
+    for thorough in (False, True):
+        terms, residual, rss = search(setup, sums, NO_TERMS, count, 0.0, thorough)
+        if not 1e-280 < rss < 1e280:
+            return None
+        terms = terms[terms[:, CENTER].argsort()]
+        spread, variance = variances(setup, terms), rss / freedom
+        least = variance * threshold(1, freedom)
+        worths = (terms[:, HEIGHT] ** 2 / spread[:, HEIGHT]).tolist()
+        unresolved = tuple(k for k, worth in enumerate(worths) if worth < least)
+        misfit = _misfit(problem, setup, sums, terms, residual, rss)
+        if misfit < UNEASY and not unresolved:
+            break
+    given = problem.noise_std
+    if not misfit < 1 or (given and variance > given**2 * by_chance(freedom)):
+        return None
+
+    width, deviation = float(terms[0, WIDTH]), given or math.sqrt(variance * widening(freedom))
+    fitted = terms.T.copy()
+    doubts = unresolved_doubts(unresolved, count) + range_doubts(pulse, fitted[WIDTH])
+    return Fit(
+        centers=fitted[CENTER],
+        center_std=np.minimum(deviation * np.sqrt(spread[:, CENTER]), high - low),
+        amplitudes=fitted[HEIGHT] / pulse.gain_at(width),
+        widths=fitted[WIDTH],
+        theta=pulse.theta_at(width),
+        noise_std=given or math.sqrt(variance),
+        pulse=pulse,
+        method=METHOD,
+        unresolved=unresolved,
+        doubts=tuple(doubts),
+        problem=problem,
+    )
+
+
+def _misfit(
+    problem: Problem, setup: Setup, sums: Floats, terms: Floats, residual: Floats, rss: float
+) -> float:
+    """What a richer model would gain, as a share of what noise could: at 1 or more it is needed.
+
+    One test is for a further grating. The other, Rao's, is for a sloping floor, unequal widths and
+    another shape together.
+    """
+    count, width = len(terms), float(terms[0, WIDTH])
+    freedom = len(residual) - 2 * count - 1
+    highest = max(box_scores(setup.axis, sums, residual, BOX * width, width / 3)[1].max(), 0.0)
+
+    richer, bounds = np.concatenate((spline(setup.axis, 1), terms)), setup.bounds.copy()
+    table, added = NO_TABLE, 2
+    if problem.pulse is None:
+        table, added = FLATTENING, added + 1
+        bounds[0, FORM], bounds[1, FORM] = -1, 1
+    if problem.pulse is None or not problem.pulse.width_range:
+        richer[2:, GROUP], added = range(count), added + count - 1
+        bounds[0, WIDTH], bounds[1, WIDTH] = 0, math.inf
+    forecast = refine(Setup(*setup[:4], table, bounds), richer, 0, 1.0)[3]
+
+    # Each test's likelihood ratio, over the level that noise reaches once in some thousand frames.
+    grating = (
+        -freedom * math.log(max(1 - highest**2 / rss, 1e-300)) / threshold(len(setup.axis) / 8, 1e9)
+    )
+    others = (
+        -(freedom - added / 2) * math.log(max(forecast / rss, 1e-300)) / (added * by_chance(added))
+    )
+    return max(grating, others)

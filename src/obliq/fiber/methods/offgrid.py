@@ -1,0 +1,24 @@
+"""Least squares over continuous positions, with the shape, the count and the floor found too."""
+
+from obliq.fiber.fitting.quick import quick_fit
+from obliq.fiber.fitting.report import report
+from obliq.fiber.fitting.selection import best, candidates
+from obliq.fiber.fitting.trace import prepare
+from obliq.fiber.problem import Problem
+from obliq.fiber.result import Fit
+
+
+def solve(problem: Problem) -> Fit:
+    """Fit ``phi @ (floor + sum_k height_k profile((axis - center_k) / width_k))`` to the samples.
+
+    Models that differ in shape, widths, floor and count compete, and each must pay for what it adds
+    by more than the residual's own noise, ripple and errors of shape could. It draws no random
+    numbers. docs/fiber-methods.md gives the rules.
+    """
+    if fit := quick_fit(problem):
+        return fit
+    trace, clipped, glitches = prepare(problem)
+    models = candidates(trace, problem.pulse, problem.count)
+    if problem.count is None:
+        return report(problem, best(models), models, clipped, glitches)
+    return report(problem, best(models[1:]), models[:1], clipped, glitches)
