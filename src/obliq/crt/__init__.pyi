@@ -1,3 +1,11 @@
 from .estimation import decode as decode
+from .images.demodulation import demodulate as demodulate
+from .images.result import Unwrapped as Unwrapped
+from .images.unwrapping import unwrap as unwrap
+from .planning.designing import design as design
+from .planning.result import Design as Design
 from .result import Solution as Solution
+from .robust.result import IterativeSolution as IterativeSolution
+from .robust.result import VotedSolution as VotedSolution
+from .robust.single import robust_crt as robust_crt
 from .simulation import simulate as simulate

@@ -1,0 +1,1 @@
+"""One number per pixel: fringe images, radar sweeps and any other array of residues."""
