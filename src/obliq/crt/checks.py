@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import sys
 from collections.abc import Iterable
 from fractions import Fraction
 from typing import Any
@@ -17,6 +18,8 @@ MAX_MODULI = 256
 #: A length counts as a whole number of folds if it is this close to one, in folds. That admits
 #: periods which were stored in single precision.
 _FOLD_TOLERANCE = 1e-6
+# Floats carry a value to this share of its size, with a margin for the sums that use it.
+_PRECISION = 16 * sys.float_info.epsilon
 
 
 def check_moduli(moduli: ArrayLike) -> Floats:
@@ -51,19 +54,19 @@ def check_span(span: Any, moduli: Floats, *, mirrored: bool = False) -> tuple[fl
     return float(low), float(high)
 
 
-def check_sigma(sigma: ArrayLike | None, moduli: Floats) -> Floats | None:
+def check_sigma(sigma: ArrayLike | None, moduli: Floats, name: str = "sigma") -> Floats | None:
     """`sigma` as one standard deviation, zero or more, per modulus. None stays None."""
     if sigma is None:
         return None
     if isinstance(sigma, float) and 0 <= sigma < math.inf:
         return np.full(len(moduli), sigma)
-    array = floats("sigma", sigma).ravel()
+    array = floats(name, sigma).ravel()
     if len(array) not in (1, len(moduli)):
         raise InputError(
-            f"give one sigma, or one for each of the {len(moduli)} moduli, not {len(array)}"
+            f"give one {name}, or one for each of the {len(moduli)} moduli, not {len(array)}"
         )
     if array.min() < 0:
-        raise InputError(f"sigma cannot be negative, but is {array.min():g}")
+        raise InputError(f"{name} cannot be negative, but is {array.min():g}")
     return array * np.ones(len(moduli))
 
 
@@ -100,6 +103,11 @@ def common_period(moduli: Floats) -> float:
             return math.inf
         folds = math.lcm(folds, ratio.denominator)
     return longest * as_float(folds)
+
+
+def rounding_noise(span: tuple[float, float], moduli: Floats) -> float:
+    """The least noise that floats can represent over the whole span."""
+    return float(_PRECISION * max(-span[0], span[1], *moduli.tolist()))
 
 
 def as_float(number: Any) -> float:

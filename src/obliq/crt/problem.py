@@ -18,6 +18,7 @@ from obliq.crt.checks import (
     check_span,
     is_whole_circle,
 )
+from obliq.crt.exact.congruences import fold
 
 MAX_RESIDUES = 256  # per modulus
 MAX_COUNT = 256
@@ -185,11 +186,6 @@ def _folded(table: Floats, moduli: Floats, mirrored: bool) -> Floats:
     return np.minimum(table, moduli - table) if mirrored else table
 
 
-def _fold_exactly(residue: Any, modulus: int, mirrored: bool) -> int:
-    folded = int(residue) % modulus
-    return min(folded, modulus - folded) if mirrored else folded
-
-
 def _is_whole(number: Any) -> bool:
     """Whether `number` is an integer for certain: every float above 2**53 looks like one."""
     return isinstance(number, numbers.Integral) or (number % 1 == 0 and abs(number) <= 2**53)
@@ -209,7 +205,7 @@ def _integers(rows: Any, moduli: Any, span: Any, mirrored: bool) -> Integers | N
             check_span(span, np.ones(1))
         low, high = (int(end) if _is_whole(end) else math.ceil(end) for end in span)
     residues = [
-        sorted(_fold_exactly(r, modulus, mirrored) for r in row if r == r)
+        sorted(fold(int(r), modulus, mirrored) for r in row if r == r)
         for row, modulus in zip(rows, periods, strict=True)
     ]
     return Integers(residues, periods, low, high)
@@ -225,7 +221,7 @@ def _is_integer_range(span: Any) -> bool:
 def _exact_order(rows: Any, moduli: Sequence[int], mirrored: bool, width: int) -> Ints:
     """`Problem.order` from the integers themselves, which differ where their floats may tie."""
     keys = [
-        [_fold_exactly(r, modulus, mirrored) if r == r else modulus for r in row]
+        [fold(int(r), modulus, mirrored) if r == r else modulus for r in row]
         + [modulus] * (width - len(row))
         for row, modulus in zip(rows, moduli, strict=True)
     ]

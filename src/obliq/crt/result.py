@@ -23,6 +23,11 @@ AMBIGUOUS_ODDS = 0.1
 LISTED_ODDS = 0.01
 MAX_ALTERNATIVES = 10
 
+RIVAL_DOUBT = (
+    "Another set of values fits about as well or better; a further modulus or a narrower span "
+    "would settle it."
+)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Solution:

@@ -1,0 +1,1 @@
+"""Residues that are whole numbers without noise, solved in Python's unbounded integers."""

@@ -1,0 +1,36 @@
+"""Decoding the frames of a residue table."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from obliq.common.batch import Batch, run_batch
+from obliq.common.runner import LOCAL, Workers
+from obliq.crt.estimation import decode
+from obliq.crt.readers.residues import Frame
+from obliq.crt.result import Solution
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def decode_frame(frame: Frame, **options: Any) -> Solution:
+    """`decode` with `options`, in which a sigma overrules the frame's own."""
+    moduli = list(frame.residues)
+    own = {"sigma": [frame.sigma[modulus] for modulus in moduli]} if frame.sigma else {}
+    return decode(list(frame.residues.values()), moduli, **own | options)
+
+
+def decode_frames(
+    frames: Mapping[str, Frame], workers: Workers = LOCAL, **options: Any
+) -> Batch[Solution]:
+    """Decode each frame by itself, on all cores unless `workers` says otherwise."""
+    return run_batch("frame", partial(decode_frame, **options), frames, workers, _overview)
+
+
+def _overview(figure: Figure, solutions: Mapping[str, Solution]) -> None:
+    from obliq.crt.plots import draw_frames
+
+    draw_frames(figure, solutions)

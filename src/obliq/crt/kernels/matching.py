@@ -1,0 +1,178 @@
+"""The cheapest matching of values to residues in each modulus, kept as values come and go."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from obliq.common.checks import Floats, Ints
+from obliq.crt.kernels.model import Model, offset, plain_kernel
+
+# Savings below this are rounding errors, which could otherwise be chased in a circle.
+_NEGLIGIBLE = 1e-9
+# Far above any miss, and low enough that sums of costs keep their precision.
+_HOPELESS = 1e4
+
+
+class Matching(NamedTuple):
+    """Values in numbered slots. With n residues per modulus, column n stands for a miss."""
+
+    #: ``[slots]``, NaN in an empty one.
+    values: Floats
+    #: ``[L, slots, n + 1]``: what each column would cost each value.
+    cost: Floats
+    #: ``[L, slots]``: the column that each value holds.
+    held: Ints
+    #: ``[L, n + 1]``: the slot that holds each residue, or -1.
+    owner: Ints
+    #: ``[L, n + 1]``: what the other values lose if a residue is taken from them.
+    price: Floats
+    #: ``[L, n + 1]``: the column to which the residue's owner would then move.
+    fallback: Ints
+
+
+def empty_matching(model: Model) -> Matching:
+    """Room for as many values as `model` allows. `load` gives it its first content."""
+    slots, (rows, width) = len(model.arrival), model.table.shape
+    return Matching(
+        np.empty(slots),
+        np.empty((rows, slots, width + 1)),
+        np.empty((rows, slots), np.int64),
+        np.empty((rows, width + 1), np.int64),
+        np.zeros((rows, width + 1)),
+        np.empty((rows, width + 1), np.int64),
+    )
+
+
+@plain_kernel
+def _reprice(state: Matching, row: int, size: int) -> bool:
+    """Find each residue's cheapest chain of moves, by Bellman and Ford's method.
+
+    Returns False if some values would gain by passing their residues round in a circle.
+    """
+    miss = state.cost.shape[2] - 1
+    for j in range(size):
+        slot = state.owner[row, j]
+        taken = slot >= 0
+        state.price[row, j] = state.cost[row, slot, miss] - state.cost[row, slot, j] if taken else 0
+        state.fallback[row, j] = miss
+    for _ in range(size + 1):
+        stable = True
+        for j in range(size):
+            slot = state.owner[row, j]
+            if slot < 0:
+                continue
+            least = state.price[row, j] + state.cost[row, slot, j] - _NEGLIGIBLE
+            for k in range(size):
+                moved = state.cost[row, slot, k] + state.price[row, k]
+                if moved < least:
+                    least, stable = moved - _NEGLIGIBLE, False
+                    state.price[row, j] = moved - state.cost[row, slot, j]
+                    state.fallback[row, j] = k
+        if stable:
+            return True
+    return False
+
+
+@plain_kernel
+def _settle(state: Matching, row: int, size: int) -> None:
+    """Make the chain of moves that saves most, until none saves anything."""
+    miss = state.cost.shape[2] - 1
+    while True:
+        if not _reprice(state, row, size):
+            for j in range(size):
+                state.owner[row, j] = -1
+            for slot in range(len(state.values)):
+                state.held[row, slot] = miss
+            continue
+        mover, target, saving = -1, miss, 10 * size * _NEGLIGIBLE
+        for slot in range(len(state.values)):
+            held = state.held[row, slot]
+            if held != miss:
+                if -state.price[row, held] > saving:
+                    mover, target, saving = slot, state.fallback[row, held], -state.price[row, held]
+            elif not np.isnan(state.values[slot]):
+                for j in range(size):
+                    gain = state.cost[row, slot, miss] - state.cost[row, slot, j]
+                    if gain - state.price[row, j] > saving:
+                        mover, target, saving = slot, j, gain - state.price[row, j]
+        if mover < 0:
+            return
+        state.owner[row, state.held[row, mover]] = -1
+        while mover >= 0:
+            displaced = state.owner[row, target]
+            state.held[row, mover] = target
+            if target != miss:
+                state.owner[row, target] = mover
+                target = state.fallback[row, target]
+            mover = displaced
+
+
+@plain_kernel
+def put(model: Model, state: Matching, slot: int, value: float) -> None:
+    """Set a slot's value and its costs; NaN empties it. `rematch` must follow."""
+    miss = state.cost.shape[2] - 1
+    state.values[slot] = value
+    for row in range(len(model.moduli)):
+        if np.isnan(value):
+            state.owner[row, state.held[row, slot]] = -1
+            state.held[row, slot] = miss
+            continue
+        state.cost[row, slot, miss] = model.miss_cost[row]
+        for j in range(model.sizes[row]):
+            gap = offset(value, model.table[row, j], model.moduli[row], model.mirrored)
+            state.cost[row, slot, j] = min(model.precision[row] * gap * gap, _HOPELESS)
+            if abs(gap) < model.resolution[row]:
+                state.cost[row, slot, miss] = model.miss_cost[row] - model.hiding_gain
+
+
+@plain_kernel
+def rematch(model: Model, state: Matching) -> None:
+    """Bring the matching and the prices up to date with the values."""
+    for row in range(len(model.moduli)):
+        _settle(state, row, model.sizes[row])
+
+
+@plain_kernel
+def load(model: Model, state: Matching, values: Floats) -> None:
+    """Replace the content of `state` by `values`, from its first slot on."""
+    miss = state.cost.shape[2] - 1
+    for row in range(len(model.moduli)):
+        for j in range(miss + 1):
+            state.owner[row, j] = -1
+        for slot in range(len(state.values)):
+            state.held[row, slot] = miss
+    for slot in range(len(state.values)):
+        value = values[slot] if slot < len(values) else np.nan
+        put(model, state, slot, value)
+        if np.isnan(value):
+            continue
+        # Starting each value on its best free residue spares `rematch` most of its chains.
+        for row in range(len(model.moduli)):
+            best = miss
+            for j in range(model.sizes[row]):
+                if (
+                    state.owner[row, j] < 0
+                    and state.cost[row, slot, j] < state.cost[row, slot, best]
+                ):
+                    best = j
+            state.held[row, slot] = best
+            state.owner[row, best] = -1 if best == miss else slot
+    rematch(model, state)
+
+
+@plain_kernel
+def occupied(state: Matching) -> int:
+    """How many slots hold a value."""
+    count = 0
+    for value in state.values:
+        count += not np.isnan(value)
+    return count
+
+
+@plain_kernel
+def cost_of(state: Matching, slot: int) -> float:
+    """What the value in `slot` pays for its residues and its misses."""
+    total = 0.0
+    for row in range(len(state.held)):
+        total += state.cost[row, slot, state.held[row, slot]]
+    return total

@@ -1,0 +1,134 @@
+"""Looking for the most probable set of values, and for its rivals."""
+
+import math
+
+import numpy as np
+
+from obliq.common.checks import Floats, Ints
+from obliq.crt.kernels.cells import Cells, scan, weigh
+from obliq.crt.kernels.matching import Matching, cost_of, load, occupied, put, rematch
+from obliq.crt.kernels.model import Model, plain_kernel
+from obliq.crt.kernels.records import Records, distance, record
+
+# A place is worth a trial if a value alone there costs at most this much more than the dearest
+# value of the best set. A set is worth finishing while it may score within this of the best.
+_MARGIN = 7.0
+# Positions within this many standard errors are one place.
+_SAME_PLACE = 4.0
+_SWEEPS = 4
+
+
+@plain_kernel
+def _gain(model: Model, cells: Cells, count: int, cost: float) -> float:
+    """What a value of this cost adds to the score of a set of `count`."""
+    return float(model.arrival[count]) + math.log(cells.std * math.sqrt(2 * math.pi)) - cost
+
+
+@plain_kernel
+def _grow(
+    model: Model, cells: Cells, state: Matching, score: float, count: int, target: float
+) -> bool:
+    """Add the best value while one pays; return False once the score cannot reach `target`.
+
+    `count` is the expected size of the set. No later value gains more than the present one,
+    because prices only rise as values are added.
+    """
+    for slot in range(occupied(state), len(state.values)):
+        best = scan(model, cells, state)
+        gain = _gain(model, cells, slot, np.float64(cells.scanned[0, best]))
+        if gain <= 0:
+            break
+        if score + max(count - slot, 1) * gain < target:
+            return False
+        score += gain
+        put(model, state, slot, cells.centers[best])
+        rematch(model, state)
+    return score >= target
+
+
+@plain_kernel
+def _descend(model: Model, cells: Cells, state: Matching, first: int) -> float:
+    """Move each value from slot `first` on to its best place given the others, until none moves.
+
+    Returns the sum over the slots of their probability of being elsewhere.
+    """
+    leak = 0.0
+    for _ in range(_SWEEPS):
+        leak, moved, tried_empty = 0.0, False, False
+        for slot in range(first, len(state.values)):
+            old = state.values[slot]
+            if np.isnan(old) and tried_empty:
+                continue
+            put(model, state, slot, np.nan)
+            rematch(model, state)
+            best = scan(model, cells, state)
+            stay, _ = weigh(model, cells, state, best)
+            if _gain(model, cells, occupied(state), np.float64(cells.scanned[0, best])) > 0:
+                new, stay = cells.centers[best], 0.0
+                for c in range(len(cells.centers)):
+                    if distance(model, cells.centers[c], new) < _SAME_PLACE * cells.std:
+                        stay += cells.odds[c]
+                moved |= not distance(model, old, new) < _SAME_PLACE * cells.std
+                put(model, state, slot, new)
+                rematch(model, state)
+            else:
+                moved |= not np.isnan(old)
+                tried_empty = True
+            leak += 1 - stay
+        if not moved:
+            break
+    return leak
+
+
+@plain_kernel
+def _is_new_place(model: Model, cells: Cells, c: int, values: Floats) -> bool:
+    """Whether cell `c` is cheaper than its neighbours, and none of `values` is there."""
+    for other in (c - 1, c + 1):
+        if 0 <= other < len(cells.centers):
+            adjacent = abs(cells.centers[other] - cells.centers[c]) < 1.5 * cells.step
+            if adjacent and cells.alone[other] < cells.alone[c]:
+                return False
+    for value in values:
+        if distance(model, value, cells.centers[c]) < _SAME_PLACE * cells.std:
+            return False
+    return True
+
+
+@plain_kernel
+def search(
+    model: Model, cells: Cells, by_cost: Ints, state: Matching, start: Floats, found: Records
+) -> tuple[int, float]:
+    """Write good sets to `found`; return their number, and how likely the best is to be wrong.
+
+    The first set grows greedily from `start`. Then each other place where a lone value fits about
+    as well as those of the best set, in the order `by_cost`, starts a set of its own. The second
+    result is a rough figure, which is 1 if such places are left untried.
+    """
+    load(model, state, start)
+    written, best, trial, tried, leak, limit = np.int64(0), 0, 0, 0, 0.0, 0.0
+    score, count, target = 0.0, np.int64(0), -np.inf
+    while True:
+        if _grow(model, cells, state, score, count, target):
+            # A trial keeps its first value, lest it fall back into the best set.
+            leaked = _descend(model, cells, state, np.int64(written > 0))
+            record(model, state, found, written)
+            if found.facts[written]["score"] > target + _MARGIN + 1e-6:
+                leak = _descend(model, cells, state, np.int64(0)) if written else leaked
+                best, limit, count = written, 0.0, found.facts[written]["count"]
+                target = found.facts[written]["score"] - _MARGIN
+                for slot in range(len(state.values)):
+                    if not np.isnan(state.values[slot]):
+                        limit = max(limit, cost_of(state, slot) + _MARGIN)
+            written += 1
+        while trial < len(by_cost) and cells.alone[by_cost[trial]] <= limit:
+            if _is_new_place(model, cells, by_cost[trial], found.values[best]):
+                break
+            trial += 1
+        else:
+            return written, leak
+        if tried == len(found.facts) - 1:
+            return written, 1.0
+        cell = by_cost[trial]
+        trial, tried = trial + 1, tried + 1
+        load(model, state, cells.centers[cell : cell + 1])
+        score = _gain(model, cells, np.int64(0), cells.alone[cell])

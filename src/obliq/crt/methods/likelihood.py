@@ -1,0 +1,89 @@
+"""The default method: the most probable set of values under the full likelihood.
+
+It needs neither a common factor nor coprime moduli, and lets each residue serve one value only.
+The work is in `obliq.crt.posterior` and, for whole numbers without noise, `obliq.crt.exact`.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from obliq.common.checks import Floats, positive
+from obliq.crt.checks import check_sigma, rounding_noise
+from obliq.crt.exact.solving import exact_solution, explain_all, explain_most, integer_array
+from obliq.crt.posterior.budget import BUDGET, BudgetError
+from obliq.crt.problem import Integers, Problem
+from obliq.crt.result import Solution
+
+# Floats that are good to this much tell neighbouring integers apart beyond doubt.
+_FINE_ENOUGH = 0.02
+
+
+def solve(
+    problem: Problem, *, resolution: ArrayLike | None = None, effort: float = 1.0
+) -> Solution:
+    """Decode `problem`.
+
+    Parameters
+    ----------
+    resolution
+        One value, or one per modulus. Two numbers whose residues are closer than this may give a
+        single residue, as two tones give one peak, and that counts as no miss.
+    effort
+        Multiplies the work budget, of roughly ten seconds for each stage of the search.
+    """
+    budget = BUDGET * positive("effort", effort)
+    merging = check_sigma(resolution, problem.moduli, "resolution")
+    if merging is None:
+        # Without noise, numbers that share a residue exactly are apt to have it listed once.
+        noiseless = problem.sigma is not None and not any(problem.sigma.tolist())
+        width = 8 * rounding_noise(problem.span, problem.moduli) if noiseless else 0.0
+        merging = np.full(len(problem.moduli), width)
+    if problem.integers is None:
+        return _in_floats(problem, merging, budget)
+    return _in_integers(problem, problem.integers, merging, budget)
+
+
+def _in_floats(problem: Problem, resolution: Floats, budget: float) -> Solution:
+    # Imported here, since exact problems need neither the kernels nor the wait for numba.
+    from obliq.crt.assessment import most_probable
+    from obliq.crt.posterior.exploration import Exploration
+
+    return most_probable(Exploration(problem, resolution, budget))
+
+
+def _in_integers(
+    problem: Problem, integers: Integers, resolution: Floats, budget: float
+) -> Solution:
+    """Solve exactly if every residue can be explained; otherwise allow for errors."""
+    floats_do = rounding_noise(problem.span, problem.moduli) < _FINE_ENOUGH
+    try:
+        if solution := explain_all(problem, integers, budget):
+            return solution
+    except BudgetError:
+        if problem.sigma is not None and not floats_do:
+            raise
+    if problem.sigma is None:
+        return _in_floats(problem, resolution, budget)
+    if not floats_do:
+        return explain_most(problem, integers, budget)
+
+    errors_expected = bool(problem.miss or problem.false_alarms or np.ptp(problem.sizes))
+    errors_possible = len(problem.moduli) > 2 and (problem.miss, problem.false_alarms) != (0, 0)
+    if errors_expected or errors_possible:
+        inside = (integers.low - 0.5, integers.high - 0.5)  # so that each integer counts whole
+        solution = _in_floats(replace(problem, span=inside), resolution, budget)
+        if len(solution.values) and (errors_expected or solution.confidence.max() > 0.5):
+            values, *rivals = (
+                integer_array([round(value) for value in each.tolist()])
+                for each in (solution.values, *solution.alternatives)
+            )
+            return replace(
+                solution,
+                values=values,
+                std=np.zeros(len(values)),
+                alternatives=tuple(rivals),
+                span=problem.span,
+            )
+    return exact_solution(problem, integers, [], [])

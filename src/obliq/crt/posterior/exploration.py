@@ -1,0 +1,104 @@
+"""Searching at one setting after another, until the setting suits the best set found."""
+
+import math
+from contextlib import suppress
+from operator import attrgetter
+
+from obliq.common.checks import Floats
+from obliq.crt.posterior.belief import Belief, distinct, make_belief
+from obliq.crt.posterior.budget import BudgetError
+from obliq.crt.posterior.priors import NOTHING, Hypothesis, Priors
+from obliq.crt.posterior.run import Run
+from obliq.crt.posterior.setting import Setting, chi_square_above, make_model
+from obliq.crt.problem import Problem
+
+# A set whose log-odds against pure noise pass this is no accident.
+_DECISIVE = 10.0
+# A chi-square that is this rare makes it worth looking for missing and stray residues.
+_POOR_FIT = 1e-3
+# Settings count as the same within these factors.
+_SAME_NOISE, _SAME_RATE = 1.15, 1.6
+_REFITS = 3
+# With less doubt than this the sets found are the whole posterior, and no chain is run.
+_CERTAIN = 0.01
+
+
+class Exploration:
+    """The posterior of `problem`.
+
+    Attributes
+    ----------
+    belief
+        The sets of values and their probabilities.
+    run
+        The last search, at the setting that suits the most probable set.
+    """
+
+    run: Run
+
+    def __init__(self, problem: Problem, resolution: Floats, budget: float) -> None:
+        self.priors = Priors(problem)
+        self._resolution, self._budget = resolution, budget
+        self._found = [self.priors.nothing()]
+        self._drowned = self.priors.drowned()
+        try:
+            self._survey()
+        except BudgetError:
+            if not self._is_decisive(self._best()):
+                raise
+        with suppress(BudgetError):  # the sets found so far stand, at their own weights
+            self._refit()
+        self.belief = self._conclude()
+
+    def _survey(self) -> None:
+        """Search at first guesses, cheapest first, until one set clearly explains the residues."""
+        noise = self.priors.noise
+        for rates in self.priors.first_rates():
+            for scale in noise.ladder if noise else (1.0,):
+                self._search(Setting(scale, *rates), NOTHING)
+                best = self._best()
+                if noise and self._is_decisive(best) and best.fit.scale < scale / 1.5:
+                    break
+            if best.fit.clean and (self._is_decisive(best) if noise else _fits(best)):
+                return
+
+    def _refit(self) -> None:
+        for _ in range(_REFITS):
+            best = self._best(ignore_nothing=True)
+            if not len(best.values) or _is_same(best.fit, self.run.setting):
+                return
+            self._search(best.fit, best.values)
+
+    def _conclude(self) -> Belief:
+        model = self.run.model
+        sets = distinct(model, self._found)
+        rivals = sum(math.exp(each.log_weight - sets[0].log_weight) for each in sets[1:])
+        doubt = self.run.doubt + rivals
+        if doubt > _CERTAIN and len(self.run.found.facts):
+            samples = self.run.sample(sets[0].values, doubt, self.priors.problem.seed)
+            sets = distinct(model, sets + self.priors.weigh(samples, self.run.setting.scale))
+        return make_belief(model, sets, self._drowned)
+
+    def _search(self, setting: Setting, start: Floats) -> None:
+        sigma = self.priors.shape * setting.scale
+        model = make_model(self.priors.problem, sigma, setting, self._resolution)
+        self.run = Run(model, setting, start, self._budget)
+        self._found += self.priors.weigh(self.run.found, setting.scale)
+
+    def _best(self, *, ignore_nothing: bool = False) -> Hypothesis:
+        found = [each for each in self._found if len(each.values)] if ignore_nothing else []
+        return max(found or self._found, key=attrgetter("log_weight"))
+
+    def _is_decisive(self, best: Hypothesis) -> bool:
+        return best.log_weight > max(self._found[0].log_weight, self._drowned) + _DECISIVE
+
+
+def _fits(best: Hypothesis) -> bool:
+    return 2 * best.misfit <= chi_square_above(best.matched - len(best.values), _POOR_FIT)
+
+
+def _is_same(first: Setting, second: Setting) -> bool:
+    return first == second or all(
+        1 / factor < a / b < factor
+        for a, b, factor in zip(first, second, (_SAME_NOISE, _SAME_RATE, _SAME_RATE), strict=True)
+    )
