@@ -1,0 +1,42 @@
+"""The paper's methods and its baselines, on its benchmark."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from benchmarks.harness import Figure, accuracy, growth
+from obliq.crt.methods import clustering, coincidence, deterministic, iterative
+from obliq.crt.problem import Problem, make_problem
+from obliq.crt.simulation import Trials, benchmark, score
+
+TRIALS = 2000
+#: Each method's values, and the SNR at which it must find 90% of four numbers.
+METHODS: dict[str, tuple[Callable[[Problem], Any], float]] = {
+    "clustering": (lambda problem: clustering.find(problem).values, -29),
+    "iterative": (lambda problem: iterative.find(problem)[0].values, -29),
+    "clustering by quotient": (lambda p: clustering.find(p, tally="quotient").values, -29),
+    "iterative by quotient": (lambda p: iterative.find(p, tally="quotient")[0].values, -29),
+    "deterministic": (deterministic.find, -17.5),
+    "coincidence": (coincidence.find, -39),
+}
+
+
+def _problems(drawn: Trials) -> list[Problem]:
+    count = drawn.truth.shape[1]
+    return [
+        make_problem(residues, drawn.moduli, span=drawn.span, sigma=drawn.sigma, count=count)
+        for residues in drawn.residues
+    ]
+
+
+@accuracy("crt paper's methods")
+def thresholds() -> Iterator[Figure]:
+    for name, (find, snr_db) in METHODS.items():
+        drawn = benchmark(4, snr_db, TRIALS, seed=11)
+        found = score(drawn.truth, [find(problem) for problem in _problems(drawn)]).found
+        yield Figure(f"{name}, N = 4 at {snr_db} dB: share found", found, at_least=0.9)
+
+
+@growth("crt coincidence, span")
+def coincidence_span(scale: int) -> Callable[[], Any]:
+    (problem,) = _problems(benchmark(4, -30, 1, span=(0, 1e6 * scale)))
+    return lambda: coincidence.find(problem)

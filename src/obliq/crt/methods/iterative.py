@@ -1,0 +1,47 @@
+"""Algorithm 2 of arXiv 1811.11339: grouping and averaging in turns.
+
+The numbers' places on the small circle start at the residues of one random modulus. Each round
+pairs every modulus's residues with them by the best cyclic shift (the paper's Theorem 2), then
+moves each to the circular mean of its group. It ends in a local minimum of the weighted spread.
+"""
+
+import numpy as np
+
+from obliq.common.checks import Ints, generator
+from obliq.crt.assessment import assess
+from obliq.crt.kernels.grouping import group_by_iteration
+from obliq.crt.problem import Problem
+from obliq.crt.robust.result import IterativeSolution
+from obliq.crt.robust.scaled import scale
+from obliq.crt.robust.subsets import choose_subsets
+from obliq.crt.robust.voting import Elected, Tally, elect
+
+
+def solve(
+    problem: Problem,
+    *,
+    subset_size: int | None = None,
+    subsets: int | None = None,
+    disjoint: bool = False,
+    correct: bool = True,
+    tally: Tally = "window",
+) -> IterativeSolution:
+    """Iterate in subsets of the moduli, and let them vote. The options are `clustering`'s."""
+    (values, votes, voters), rounds = find(problem, subset_size, subsets, disjoint, correct, tally)
+    return assess(problem, values, IterativeSolution, votes=votes, voters=voters, iterations=rounds)
+
+
+def find(
+    problem: Problem,
+    subset_size: int | None = None,
+    subsets: int | None = None,
+    disjoint: bool = False,
+    correct: bool = True,
+    tally: Tally = "window",
+) -> tuple[Elected, Ints]:
+    """The values of `solve` and each subset's iterations, without the cost of judging them."""
+    scaled, rng = scale(problem), generator(problem.seed)
+    chosen = choose_subsets(scaled, subset_size, subsets, disjoint, rng)
+    starts = chosen[np.arange(len(chosen)), rng.integers(chosen.shape[1], size=len(chosen))]
+    shifts, rounds = group_by_iteration(scaled.residues % 1, scaled.weights, chosen, starts)
+    return elect(scaled, chosen, shifts, correct=correct, tally=tally), rounds

@@ -1,0 +1,89 @@
+"""The share of numbers that a maximum-likelihood decoder finds, by formula."""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+
+from obliq.common.checks import Bools, Floats
+from obliq.crt.kernels.risk import risks
+from obliq.crt.planning.goal import Goal
+from obliq.crt.planning.guarantees import chance_within
+from obliq.crt.planning.spans import is_scannable, unambiguous_span
+from obliq.crt.robust.factors import common_factor
+
+#: The share of numbers found at which moduli count as good enough.
+TARGET = 0.99
+#: Ways to divide the moduli in two that are summed: all of them for up to eight moduli.
+MOST_SPLITS = 127
+#: Folds times splits in one prediction, which sets how many splits a long span gets.
+_MOST_STEPS = 1_000_000
+
+
+def predict(moduli: Floats, goal: Goal, louder: float = 1.0) -> float | None:
+    """The share found with the ascending `moduli`, at `louder` times the goal's noise.
+
+    For a span too long to scan it is the chance of the deterministic guarantee, if that applies.
+    """
+    sigma = louder * goal.noise(moduli)
+    if is_scannable(moduli, goal.length):
+        splits = int(np.clip(_MOST_STEPS * moduli[-1] / goal.length, 4, MOST_SPLITS))
+        right = max(1 - float(risk_of(moduli[None], sigma[None], goal, splits)[0][0]), 0.0)
+    elif (width := guaranteed_width(moduli, goal)) is not None:
+        right = chance_within(width, sigma, goal.count)
+    else:
+        return None
+    if goal.tolerance is None:
+        return right
+    return right * math.erf(goal.tolerance / standard_error(sigma) / math.sqrt(2))
+
+
+def standard_error(sigma: Floats) -> float:
+    """That of a value in the right fold."""
+    return float(sigma.min() / math.sqrt(np.sum((sigma.min() / sigma) ** 2)))
+
+
+def guaranteed_width(moduli: Floats, goal: Goal) -> float | None:
+    """If each number's errors span less than this, all can be found; None if that is not proven."""
+    factors = common_factor(tuple(moduli.tolist()))
+    if factors is None:
+        return None
+    widening = 2 * factors.factor if goal.count > 1 else 0.0  # by the cut of the small circle
+    if goal.length + widening > unambiguous_span(moduli, goal.count) * (1 + 1e-6):
+        return None
+    return factors.factor / (2 * goal.count)
+
+
+def noise_limit(moduli: Floats, goal: Goal) -> Floats | None:
+    """The goal's noise, scaled until the prediction is `TARGET`; None if it never is."""
+    sigma = goal.noise(moduli)
+    loud = float(np.min(moduli / sigma))
+    quiet = loud * 1e-12
+    if (predict(moduli, goal, quiet) or 0) < TARGET:
+        return None
+    while loud > 1.002 * quiet:
+        middle = math.sqrt(quiet) * math.sqrt(loud)
+        quiet, loud = (
+            (middle, loud) if (predict(moduli, goal, middle) or 0) >= TARGET else (quiet, middle)
+        )
+    return quiet * sigma
+
+
+def risk_of(moduli: Floats, sigma: Floats, goal: Goal, splits: int) -> tuple[Floats, Floats]:
+    """For each ascending row of `moduli[K, L]`: a number's risk, and the least misfit of a fold."""
+    size = moduli.shape[1]
+    chosen = _splits(size, splits if goal.count > 1 else 0)
+    per_split = (goal.count - 1) * (2.0 ** (size - 1) - 1) / max(len(chosen), 1)
+    unit = moduli.max()  # keeps the squares within the range of floats
+    return risks(moduli / unit, (unit / sigma) ** 2, chosen, per_split, goal.length / unit)
+
+
+@lru_cache(maxsize=8)
+def _splits(size: int, most: int) -> Bools:
+    """``[P, 2, size]``: every way to divide `size` moduli in two, or a fixed sample of `most`."""
+    if 2 ** (size - 1) - 1 <= most:
+        sides = np.arange(1, 2 ** (size - 1))[:, None] >> np.arange(size) & 1 > 0
+    else:
+        drawn = np.random.default_rng(0).random((4 * most, size)) < 0.5
+        sides = drawn[drawn.any(axis=1) & ~drawn.all(axis=1)][:most]
+    return np.stack([sides, ~sides], axis=1)
