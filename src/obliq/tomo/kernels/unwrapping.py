@@ -21,10 +21,10 @@ def _step(start: int, end: int, modulus: int) -> int:
 
 @kernel
 def _comes_back(numbers: Ints, index: int, highest: int, modulus: int) -> bool:
-    """Whether the count soon jumps back to just after `highest`, rather than climbing there."""
+    """Whether the count soon jumps back to near `highest`, rather than climbing there."""
     for later in range(index + 1, min(index + _LOOKAHEAD, len(numbers))):
         jumps = abs(_step(numbers[later - 1], numbers[later], modulus)) > MISORDER
-        if jumps and 0 < _step(highest, numbers[later], modulus) <= MISORDER:
+        if jumps and abs(_step(highest, numbers[later], modulus)) <= MISORDER:
             return True
     return False
 

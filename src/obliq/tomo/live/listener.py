@@ -19,6 +19,8 @@ TICK_SECONDS = 0.5
 
 # In one tick, so many datagrams are read at most. That bounds memory and the length of a line.
 _TICK_DATAGRAMS = 50_000
+# Letting datagrams gather for a moment is far cheaper than waking for each.
+_BATCH_SECONDS = 0.005
 
 
 @dataclass
@@ -121,6 +123,7 @@ def _receive(
             if now >= until:
                 return now, False
             select.select([sock], [], [], until - now)
+            time.sleep(_BATCH_SECONDS)
         else:
             collector.take(data, sender[0].partition("%")[0], clock())
     return clock(), True

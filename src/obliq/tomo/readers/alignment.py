@@ -12,8 +12,9 @@ import numpy as np
 
 from obliq.common.checks import Bools, Floats, Ints
 from obliq.common.errors import InputError
+from obliq.tomo.readers.gaps import CYCLE
 from obliq.tomo.readers.timeline import Timeline, onsets
-from obliq.tomo.readers.track import CYCLE, Segment, Track
+from obliq.tomo.readers.track import Segment, Track
 
 #: The odds by which a placing must beat every other.
 CERTAIN = np.log(1000)

@@ -12,8 +12,9 @@ from obliq.common.checks import Bools, Floats, Ints
 from obliq.common.errors import InputError, blame
 from obliq.tomo.kernels import packets
 from obliq.tomo.kernels.unwrapping import MISORDER
+from obliq.tomo.readers.gaps import MAX_SPAN
 from obliq.tomo.readers.pcap import CaptureFile
-from obliq.tomo.readers.track import MAX_SPAN, Track, build_track
+from obliq.tomo.readers.track import Track, build_track
 from obliq.tomo.streams import Address, Stream
 
 #: The first rows of a datagram's fields, which all of its flow share.

@@ -92,7 +92,9 @@ def _kind_of(path: Path) -> Kind:
         return Kind.CAPTURE
     if head.startswith(log.MAGIC):
         return Kind.PROBE_LOG
-    if head.startswith((npy.MAGIC, b"PK")):
+    if head.startswith(npy.MAGIC):
+        return Kind.EMPTY if b"'shape': (0," in head[:128] else Kind.TABLE
+    if head.startswith(b"PK\3\4"):
         return Kind.TABLE
     # Enough to tell digits from words in any encoding.
     text = head.translate(None, bytes([0, *range(128, 256)])).decode()
@@ -103,9 +105,9 @@ def _kind_of(path: Path) -> Kind:
         return Kind.EMPTY if b"\0\0\0" not in head else Kind.OTHER
     rows = sum(map(_is_row, lines))
     headed = any(map(_SEQUENCE_HEADER.search, lines))
-    if rows == 0 and headed and len(lines) == 1:
+    expected = _suffix(path) in _TABLE_SUFFIXES
+    if rows == 0 and len(lines) == 1 and (headed or expected):
         return Kind.EMPTY
-    expected = _suffix(path) in _TABLE_SUFFIXES and re.search("[0-9]", text)
     is_table = expected or (headed and rows) or rows >= min(_SURE_ROWS, len(lines) / 2)
     return Kind.TABLE if is_table else Kind.OTHER
 

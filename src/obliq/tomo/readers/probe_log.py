@@ -11,8 +11,9 @@ import numpy as np
 from obliq.common.checks import Bools, Floats
 from obliq.common.errors import InputError, blame
 from obliq.tomo.live.log import MAX_RUNS, Heard, Start, Tick, parse
+from obliq.tomo.readers.gaps import check_span
 from obliq.tomo.readers.source import Source
-from obliq.tomo.readers.track import Segment, check_span
+from obliq.tomo.readers.track import Segment
 from obliq.tomo.receptions import pack_row
 from obliq.tomo.streams import Stream
 

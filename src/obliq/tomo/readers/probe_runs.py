@@ -9,9 +9,10 @@ from obliq.common.checks import Floats, Ints
 from obliq.common.errors import InputError
 from obliq.tomo.readers.assembly import pack
 from obliq.tomo.readers.capture import Capture
+from obliq.tomo.readers.gaps import check_span
 from obliq.tomo.readers.probe_log import ProbeLog, Run
 from obliq.tomo.readers.timeline import merged
-from obliq.tomo.readers.track import Segment, check_span
+from obliq.tomo.readers.track import Segment
 from obliq.tomo.receptions import Receptions
 from obliq.tomo.streams import Stream
 from obliq.tomo.wording import listed

@@ -57,7 +57,7 @@ def read_receptions(paths: _Path | Iterable[_Path], *, stream: str | None = None
     if wanted and not any(file.kind in (Kind.CAPTURE, Kind.PROBE_LOG) for file in files):
         raise InputError("a stream can be chosen only in captures and probe logs, not in tables")
     if len(files) == 1 and files[0].kind in (Kind.TABLE, Kind.EMPTY):
-        from obliq.tomo.readers.tables import read_flag_table
+        from obliq.tomo.readers.flag_table import read_flag_table
 
         receptions, notes = read_flag_table(files[0].path)
     else:
@@ -85,7 +85,7 @@ def _read(file: ReceiverFile, wanted: Stream | None) -> tuple[_Content, tuple[st
         return read_probe_log(file.path), ()
     if file.kind is Kind.EMPTY:
         return None, ()
-    from obliq.tomo.readers.tables import NoSequenceError, read_sequences
+    from obliq.tomo.readers.sequence_table import NoSequenceError, read_sequences
 
     try:
         track, notes = read_sequences(file.path)

@@ -11,7 +11,7 @@ GZIP_MAGIC = b"\x1f\x8b"
 #: Past its first `FREE_BYTES`, a file may unpack to this many times its size. A capture of packets
 #: padded with zeros reaches about 100.
 MAX_GZIP_RATIO = 200
-FREE_BYTES = 256 << 20
+FREE_BYTES = 16 << 20
 
 _CHUNK_BYTES = 1 << 20
 

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from obliq.common.checks import Bools, Floats, Ints
-from obliq.tomo.readers.track import Segment, Track, check_span
+from obliq.tomo.readers.gaps import check_span
+from obliq.tomo.readers.track import Segment, Track
 
 # A position's neighbours, whose losses show what chance alone would give.
 _NEIGHBOURS = np.array([-5, -4, -3, -2, 2, 3, 4, 5])

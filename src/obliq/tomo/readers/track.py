@@ -9,24 +9,12 @@ from numpy.typing import NDArray
 
 from obliq.common.checks import Bools, Floats, Ints
 from obliq.common.errors import InputError
-from obliq.tomo.kernels.unwrapping import DROPOUT, MISORDER, STRAY, unwrap
+from obliq.tomo.kernels.unwrapping import MISORDER, STRAY, unwrap
+from obliq.tomo.readers.gaps import CYCLE, LONG_GAP, Break, Pace, check_span, find_breaks
 from obliq.tomo.receptions import Bits, pack_row, unpack
 
-#: RTP's sequence numbers have 16 bits.
-CYCLE = 1 << 16
-#: Positions from the first probe to the last. A restart of the sender takes up to a cycle more.
-MAX_SPAN = 200_000_000
-#: Restarts and long gaps at one receiver.
-MAX_SEGMENTS = 250
-
-# A shorter gap is always loss.
-_LONG_GAP = 64
 # A segment keeps the timestamps and times of about so many packets.
 _MARKS = 1024
-# A stream's rate may vary by this factor, and its packets bunch by so many seconds.
-_RATE_FACTOR, _BUNCH_SECONDS = 2.0, 0.25
-# RTP timestamps keep to the clock within so many seconds, and this share of the time that passed.
-_STAMP_SECONDS, _STAMP_SHARE = 2.0, 0.2
 
 
 @dataclass(frozen=True)
@@ -118,98 +106,40 @@ def build_track(
         stamps = None
     stamped: Literal["rtp", "wide", "narrow"] | None = None if stamps is None else "rtp"
 
-    steps = np.diff(positions)
-    longest = _longest_stretch(steps)
-    period = 0.0 if times is None or np.isnan(times).any() else _slope(positions, times, longest)
-    times = times if period > 0 else None
-    breaks = _find_breaks(positions, steps, stamps, times, period, longest, bool(wide))
+    pace = Pace.of(positions, stamps, times)
+    times = times if pace.period else None
+    breaks = find_breaks(positions, stamps, times, pace, wide=bool(wide))
 
     if stamps is None and (wide or (numbers == positions).all()):
         stamps, stamped = numbers, "wide" if wide else "narrow"
+    steps = np.diff(positions)
     return Track(
         _cut(positions, stamps, times, breaks),
         packets=len(positions),
         strays=strays,
-        longest_loss=int(steps.max(initial=1, where=steps < _LONG_GAP)) - 1,
-        period=max(period, 0.0),
+        longest_loss=int(steps.max(initial=1, where=steps < LONG_GAP)) - 1,
+        period=pace.period,
         dated=dated and times is not None,
         stamped=stamped,
     )
-
-
-def _longest_stretch(steps: Ints) -> Ints:
-    """The indices of a few packets, spread over the longest stretch without a jump."""
-    edges = np.concatenate([[0], np.flatnonzero(steps > DROPOUT) + 1, [len(steps) + 1]])
-    best = np.diff(edges).argmax()
-    return np.unique(np.linspace(edges[best], edges[best + 1] - 1, 17).astype(np.int64))
-
-
-def _slope(positions: Ints, values: NDArray[Any], sample: Ints) -> float:
-    """How much `values` usually grow from one position to the next."""
-    slopes = np.diff(values[sample].astype(float)) / np.diff(positions[sample])
-    return float(np.median(slopes)) if len(slopes) else 0.0
-
-
-def _find_breaks(
-    positions: Ints,
-    steps: Ints,
-    stamps: NDArray[Any] | None,
-    times: Floats | None,
-    period: float,
-    sample: Ints,
-    wide: bool,
-) -> list[tuple[int, int, bool]]:
-    """For each segment but the first: its first packet, positions to add, and `restarted`."""
-    suspect = steps >= _LONG_GAP
-    if times is not None and not wide:  # the numbers may have gone full circle during a pause
-        suspect |= np.diff(times) > period * CYCLE / 2
-    before = np.flatnonzero(suspect)
-    gap = length = steps[before]
-    split = restart = gap > DROPOUT
-    if wide:  # no need to go all the way round 32 bits
-        length = np.where(gap > MAX_SPAN // 10, gap % CYCLE + CYCLE, gap)
-    if times is not None:
-        elapsed = times[before + 1] - times[before]
-        if not wide:
-            wraps = np.rint((np.clip(elapsed, 0, period * MAX_SPAN / 10) / period - gap) / CYCLE)
-            length = gap + CYCLE * np.maximum(wraps, 0).astype(np.int64) * (gap >= _LONG_GAP)
-        restart = length * period > _RATE_FACTOR * elapsed + _BUNCH_SECONDS
-        restart |= (length > DROPOUT) & (elapsed > _RATE_FACTOR * length * period)
-        # Some number of wraps fits any long pause, so there the clock alone proves nothing.
-        unproven = (length > CYCLE // 2) & (not wide)
-        ticks = 0.0 if stamps is None else _slope(positions, stamps, sample) / period
-        if stamps is not None and ticks > 0:
-            advance = (stamps[before + 1].astype(np.int64) - stamps[before]).astype(np.int32)
-            restart |= abs(advance / ticks - elapsed) > _STAMP_SECONDS + _STAMP_SHARE * elapsed
-            unproven &= positions[before + 1] % CYCLE < MISORDER
-        restart |= unproven
-        split = split | restart | (elapsed > period * CYCLE / 2)
-    if np.count_nonzero(split) >= MAX_SEGMENTS:
-        raise InputError(
-            f"its sequence numbers jump {np.count_nonzero(split):,} times; the limit is "
-            f"{MAX_SEGMENTS - 1}"
-        )
-    added = np.cumsum((length - gap)[split])
-    first = before[split] + 1
-    return list(zip(first.tolist(), added.tolist(), restart[split].tolist(), strict=True))
 
 
 def _cut(
     positions: Ints,
     stamps: NDArray[Any] | None,
     times: Floats | None,
-    breaks: list[tuple[int, int, bool]],
+    breaks: list[Break],
 ) -> tuple[Segment, ...]:
-    check_span(int(positions[-1] - positions[0]) + (breaks[-1][1] if breaks else 0))
+    check_span(int(positions[-1] - positions[0]) + (breaks[-1].added if breaks else 0))
     segments = []
-    edges = [(0, 0, False), *breaks, (len(positions), 0, False)]
+    edges = [Break(0, 0, False), *breaks, Break(len(positions), 0, False)]
     for (first, added, restarted), (end, _, _) in pairwise(edges):
         own = positions[first:end]
         flags = np.zeros(own[-1] - own[0] + 1, bool)
         flags[own - own[0]] = True
         stride = min(1 << (len(flags) // _MARKS).bit_length(), CYCLE)
         marked = own & (stride - 1) == 0
-        gaps = np.flatnonzero(np.diff(own) >= _LONG_GAP)
+        gaps = np.flatnonzero(np.diff(own) >= LONG_GAP)
         marked[[0, -1]] = marked[gaps] = marked[gaps + 1] = True
         marks = first + np.flatnonzero(marked)
         segment = Segment(
@@ -223,9 +153,3 @@ def _cut(
         )
         segments.append(segment.moved(added))
     return tuple(segments)
-
-
-def check_span(span: int) -> None:
-    """Refuse a run that is past the limit."""
-    if span > MAX_SPAN:
-        raise InputError(f"the sequence numbers span {span:,} probes; the limit is {MAX_SPAN:,}")
