@@ -59,7 +59,8 @@ def with_count(model: Model, count: int) -> Model:
         model = model.fit(np.delete(model.gratings, np.argsort(worths(model))[:surplus], axis=0))
     while len(model) < count:
         bumps = _apart(_bumps(model)[0], max(count - len(model) - BLOCK, 1))
-        trials = [model.adding(bumps), *(_split(model, k) for k in _worst_fitted(model)[:BLOCK])]
+        worst = np.argsort(-_misfits(model))[:BLOCK]
+        trials = [model.adding(bumps), *(_split(model, k) for k in worst)]
         model = min(trials, key=lambda trial: trial.rss)
     return model
 
@@ -143,7 +144,8 @@ def _with_hidden(model: Model) -> Model:
     grown = model
     for _ in range(LOOK_AHEAD):
         least = PROMISING * threshold(evidence.PLACES_IN_A_PEAK, grown.noise.freedom)
-        trials = [_split(grown, k) for k in _worst_fitted(grown, least)[:2] if grown.freedom > 4]
+        trials = [_split(grown, k) for k in ill_fitted(grown)[:2] if grown.freedom > 4]
+        trials += [_with_shoulder(grown)] if trials else []
         best = min(trials, key=lambda trial: trial.rss, default=grown)
         if grown.rss - best.rss < least * best.noise.white:
             break
@@ -154,13 +156,23 @@ def _with_hidden(model: Model) -> Model:
     return grown if len(grown) > len(model) and evidence.advantage(grown, model) > 0 else model
 
 
-def _worst_fitted(model: Model, least: float = -np.inf) -> list[int]:
-    """The gratings whose misfit exceeds `least` noise variances, worst first."""
-    noise, misfits = model.noise, []
-    for center, width in zip(model.centers, model.widths, strict=True):
-        energy, cells = noise.energy(center, width)
-        misfits.append(energy / noise.fine - cells)
-    return [k for k in np.argsort(misfits)[::-1].tolist() if misfits[k] > least]
+def ill_fitted(model: Model) -> list[int]:
+    """The gratings whose misfit could pay for a further one, worst first."""
+    noise, misfits = model.noise, _misfits(model)
+    by_chance = PROMISING * noise.fine * threshold(evidence.PLACES_IN_A_PEAK, noise.freedom)
+    found = []
+    for k in np.argsort(-misfits).tolist():
+        least, (height, center, width) = by_chance, model.gratings[k, :3]
+        if not noise.is_white(noise.clutter(width)):
+            least += evidence.tolerance(model, height, center, width, parted=0.75)
+        found += [k] if misfits[k] > least else []
+    return found
+
+
+def _misfits(model: Model) -> Floats:
+    """The smooth residual's sum of squares under each grating, beyond that of white noise."""
+    found = map(model.noise.energy, model.centers, model.widths)
+    return np.array([energy - cells * model.noise.fine for energy, cells in found])
 
 
 def _split(model: Model, k: int) -> Model:
@@ -172,13 +184,26 @@ def _split(model: Model, k: int) -> Model:
     return model.fit(gratings)
 
 
+def _with_shoulder(model: Model) -> Model:
+    """The fit with a grating on the residual's best bump, as wide as the one next to it."""
+    height, center = _bumps(model)[0][0, [HEIGHT, CENTER]]
+    twin = model.gratings[np.argmin(np.abs(model.centers - center))].copy()
+    twin[[HEIGHT, CENTER]] = height, center
+    return model.fit(np.vstack([model.gratings, twin]))
+
+
+def loosened(model: Model) -> Model:
+    """The fit with a width for each grating."""
+    gratings = model.gratings.copy()
+    gratings[:, GROUP] = np.arange(len(model))
+    return replace(model, shared=False).fit(gratings)
+
+
 def untied(model: Model) -> Model:
     """The fit with a width for each half of a split too, if the data clearly call for that."""
     if model.shared or model.groups == len(model):
         return model
-    gratings, labels = model.gratings.copy(), model.gratings[:, GROUP].astype(np.int64)
-    gratings[:, GROUP] = np.arange(len(model))
-    free = model.fit(gratings)
+    free, labels = loosened(model), model.gratings[:, GROUP].astype(np.int64)
     tied = np.bincount(labels)[labels] > 1
     variance = max(map(free.noise.at, model.centers[tied], model.widths[tied]))
     least = variance * threshold(evidence.PLACES_IN_A_PEAK, free.noise.freedom)

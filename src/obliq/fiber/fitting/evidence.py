@@ -19,10 +19,13 @@ from obliq.fiber.kernels.terms import LEANS
 OVERLAP = 1.3
 #: A grating that overlaps another was looked for in about this many places, not along the trace.
 PLACES_IN_A_PEAK = 8
+#: Overlapping gratings fewer than this many samples apart have more unknowns than samples.
+CLOSEST = 2.0
 #: Two gratings are seen as two where the level between them dips by this share.
 DIP = 0.03
-#: Real peaks depart from any ideal shape by about this share of their height, rms.
-SHAPE_TOLERANCE = 0.02
+#: A real peak can depart from any ideal shape by this share of its height, rms. That much is asked
+#: of a pair that coincides, and ever less as it parts.
+SHAPE_TOLERANCE = 0.065
 #: A uniform grating's side lobes reach LOBES / u**2 of its height, u widths away. Nearer, real
 #: peaks have shoulders of up to SHOULDER; far off, instruments have ghosts of up to GHOST.
 LOBES, SHOULDER, GHOST = 0.13, 0.12, 1e-3
@@ -38,7 +41,7 @@ SURE = 25.0
 WIDTH_PRICE, SKEW_PRICE, SHAPE_PRICE = 4.0, 5.0, 8.0
 #: The price of unequal widths as such. It is waived where the count is to be found from a whole
 #: spectrum, whose gratings differ more often than they coincide.
-UNEQUAL_PRICE = 14.0
+UNEQUAL_PRICE = 20.0
 NEVER = 1e30
 
 
@@ -46,7 +49,9 @@ def advantage(model: Model, rival: Model) -> float:
     """By how many noise variances `model` is the better of the two; negative if `rival` is."""
     noise = (model if model.rss < rival.rss else rival).noise
     ours, theirs = unmatched(model, rival)
-    lead = rival.rss - model.rss + noise.white * (_style_price(rival) - _style_price(model))
+    widths = model.widths if len(model) else rival.widths
+    variance = noise.clutter(widths.min()) if len(widths) else noise.white
+    lead = rival.rss - model.rss + variance * (_style_price(rival) - _style_price(model))
     lead += sum(price(rival, k, noise) for k in theirs) - sum(price(model, k, noise) for k in ours)
     if lead > 0 and len(model) > len(rival):
         lead -= _gain_by_leaning(rival, model.centers[ours], noise)
@@ -65,13 +70,24 @@ def price(model: Model, k: int, noise: Noise) -> float:
     sure = SURE * chance if noise.is_white(variance) else NEVER
     if is_suspect(model, height, center, width):
         return sure
+    if any(abs(model.centers[j] - center) < CLOSEST * model.trace.step for j in neighbours):
+        return NEVER
     merged = [j for j in neighbours if not _dips_between(model, j, k)]
     if not merged or (model.pulse.width_range and noise.is_white(variance)):
         return chance
-    ends = np.searchsorted(model.trace.axis, (center - width / 2, center + width / 2))
+    unanchored = model.bends and all(overlapping(model, j) for j in range(len(model)))
+    if unanchored or (model.widths[merged] != width).any():
+        sure = NEVER  # with a shape or widths to suit them, a few pulses can build up any peak
+    parted = np.abs(model.centers[merged] - center).min() / (OVERLAP * model.widths[merged].max())
     peak = height + model.heights[merged].max()
-    energy = 0.6 * peak**2 * (ends[1] - ends[0]) * model.trace.gain  # of the two, near enough
-    return chance + min(SHAPE_TOLERANCE**2 * float(energy), sure)
+    return chance + min(tolerance(model, peak, center, width, parted), sure)
+
+
+def tolerance(model: Model, height: float, center: float, width: float, parted: float) -> float:
+    """The sum of squares of a forgivable flaw in a peak of two gratings, `parted` from 0 to 1."""
+    ends = np.searchsorted(model.trace.axis, (center - width / 2, center + width / 2))
+    energy = 0.6 * height**2 * (ends[1] - ends[0]) * model.trace.gain  # near enough for any shape
+    return float(energy * (SHAPE_TOLERANCE * max(1 - parted, 0)) ** 2)
 
 
 def is_suspect(model: Model, height: float, center: float, width: float) -> bool:

@@ -31,7 +31,7 @@ STEPS = 30
 #: Fits that are only compared stop at a gain of this many noise variances.
 TOLERANCE = 0.05
 #: A family is tabulated at steps of this in the logarithm of its parameter, so that tables recur.
-FORM_STEP = 0.05
+FORM_STEP = 0.02
 #: The most that a grating may lean while its profile still rises and falls once.
 MAX_SKEW = 0.8
 #: Trials on a long trace refit at most this many neighbours, which keeps the time linear.
@@ -42,7 +42,7 @@ BLOCK = 6
 def bend(pulse: Family) -> Floats:
     """The table of the profile's derivative by the logarithm of the family's parameter."""
     form = pulse.form or pulse.limits[1]
-    step = 0.01 if form < pulse.limits[1] else -0.01
+    step = 1e-3 if form < pulse.limits[1] else -1e-3
     return (pulse.with_form(form * math.exp(step)).table() - pulse.table()) / step
 
 
@@ -108,6 +108,11 @@ class Model:
         return Noise(self.trace, self.residual, self.freedom)
 
     @cached_property
+    def leaves_white_noise(self) -> bool:
+        """Whether the residual under every grating is nothing but white noise."""
+        return all(map(self.noise.is_white, map(self.noise.at, self.centers, self.widths)))
+
+    @cached_property
     def variances(self) -> Floats:
         """Of the gratings' parameters, per unit of noise variance."""
         terms = self._terms(self.gratings, self.floor)
@@ -118,7 +123,7 @@ class Model:
         """The kernels' input. A `linear` one fixes everything but the heights."""
         trace, pulse = self.trace, self.pulse
         narrowest, widest = pulse.width_range or (NARROWEST * trace.step, trace.span)
-        margin = self.widths.max(initial=0)  # a grating just outside still reaches in
+        margin = max(self.widths.tolist(), default=0)  # a grating just outside still reaches in
         table, forms = NO_TABLE, (0.0, 0.0)
         if isinstance(pulse, Family) and pulse.form and self.bends:
             low, high = (math.log(limit / pulse.form) for limit in pulse.limits[::2])

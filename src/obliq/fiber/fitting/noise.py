@@ -6,6 +6,7 @@ pulse to the residual itself: anywhere along the trace, and at the place in ques
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from obliq.fiber.kernels.scan import BOX
 CELLS = 8
 #: An error of shape is smooth: it amounts to about this many independent numbers per grating.
 SHAPE_MODES = 3.0
+#: So many boxes along the trace are enough to show that noise is correlated.
+PLENTY = 60
 #: A variance is believed to exceed another once it does so by this many standard errors.
 DEVIATIONS = 3.1
 #: What noise reaches by chance, beyond 2 ln(places), at about one trace in a thousand.
@@ -35,6 +38,17 @@ def by_chance(freedom: float) -> float:
     """The factor by which a variance from so many degrees of freedom can be too high."""
     spread = 2 / (9 * freedom)  # Wilson and Hilferty's approximation of chi-square
     return (1 - spread + DEVIATIONS * math.sqrt(spread)) ** 3
+
+
+class _Scan(NamedTuple):
+    """Boxes of one length, fitted along the residual."""
+
+    places: Floats
+    scores: Floats
+    #: That of the scores, on the high side.
+    variance: float
+    #: Whether it is clearly more than white noise has.
+    clear: bool
 
 
 class Noise:
@@ -60,16 +74,22 @@ class Noise:
             self.white, self.fine, self.freedom = given, given, 1e9
         self.white = max(self.white, trace.least_variance)
         self.fine = max(self.fine, trace.least_variance)
-        self._scans: dict[int, tuple[Floats, Floats, float]] = {}
+        self._scans: dict[int, _Scan] = {}
 
     def clutter(self, width: float) -> float:
         """The variance that a pulse of this width meets anywhere: noise, and ripple if any."""
-        return max(self.white, self._scan(BOX * width)[2], self._scan(2 * width / CELLS)[2])
+        # Long boxes are too few to prove a correlation, but count once shorter ones have.
+        shortest = min(2 * width / CELLS, self.trace.span / PLENTY)
+        scans = [self._scan(length) for length in (shortest, 2 * width / CELLS, BOX * width)]
+        if not any(scan.clear for scan in scans):
+            return self.white
+        return max(self.white, *(scan.variance for scan in scans))
 
     def at(self, center: float, width: float) -> float:
         """The variance that a pulse meets at this place, with the error of shape there."""
         energy, cells = self.energy(center, width)
-        level = max(self.fine, self._scan(2 * width / CELLS)[2], self._local(center, width))
+        scan = self._scan(2 * width / CELLS)
+        level = max(scan.variance if scan.clear else self.fine, self._local(center, width))
         misfit = energy - cells * level if energy > cells * level * by_chance(cells) else 0.0
         return max(level, self.clutter(width)) + misfit / SHAPE_MODES
 
@@ -80,8 +100,8 @@ class Noise:
     def energy(self, center: float, width: float) -> tuple[float, float]:
         """The smooth residual's sum of squares within a width of `center`, and its cells."""
         length = self._octave(2 * width / CELLS)[1]
-        places, scores, _ = self._scan(length)
-        near = scores[slice(*np.searchsorted(places, (center - width, center + width)))]
+        places, scores, *_ = self._scan(length)
+        near = scores[places.searchsorted(center - width) : places.searchsorted(center + width)]
         cells = min(max(2 * width / length, 1), max(len(near), 1))
         return float(near @ near) / max(len(near), 1) * cells, cells
 
@@ -89,27 +109,28 @@ class Noise:
         """The white noise at this place if it is clearly the higher there, as shot noise is."""
         if self.trace.compressed:
             return 0.0
-        ends = np.searchsorted(self.trace.axis, (center - width, center + width))
-        if (count := ends[1] - ends[0]) < 2 * CELLS:
+        axis = self.trace.axis
+        near = self.residual[axis.searchsorted(center - width) : axis.searchsorted(center + width)]
+        if len(near) < 2 * CELLS:
             return 0.0
-        variance = _stepwise(self.residual[slice(*ends)])
-        return variance if variance > self.fine * by_chance(count / 1.5) else 0.0
+        variance = _stepwise(near)
+        return variance if variance > self.fine * by_chance(len(near) / 1.5) else 0.0
 
     def _octave(self, length: float) -> tuple[int, float]:
         """The nearest of the few lengths, half an octave apart, at which the residual is scanned."""
         index = max(round(2 * math.log2(length / self.trace.step)), 0)
         return index, 1.01 * self.trace.step * 2 ** (index / 2)  # box ends stay off the samples
 
-    def _scan(self, length: float) -> tuple[Floats, Floats, float]:
-        """Boxes' places and scores, and the scores' variance if it is clearly not the noise's."""
+    def _scan(self, length: float) -> _Scan:
         index, length = self._octave(length)
         if index not in self._scans:
             places, scores, _ = self.trace.scan(self.residual, length, length / 3)
             # From the lower half only, since gratings that are yet to be found raise the upper.
             variance = (quantile(scores, 0.5) - quantile(scores, 0.16)) ** 2
-            freedom = min(self.trace.span / length, len(self.residual)) / 3  # as quantiles go
-            clear = variance > self.fine * by_chance(max(freedom, 1))
-            self._scans[index] = places, scores, variance if clear else 0.0
+            boxes = min(self.trace.span / length, len(self.residual))
+            freedom = max(boxes / 3, 1)  # quantiles waste about two thirds
+            clear = variance > self.fine * by_chance(freedom)
+            self._scans[index] = _Scan(places, scores, variance * (1 + freedom**-0.5), clear)
         return self._scans[index]
 
 

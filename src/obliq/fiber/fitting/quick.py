@@ -46,7 +46,7 @@ def quick_fit(problem: Problem) -> Fit | None:
     )
 
     for thorough in (False, True):
-        terms, residual, rss = search(setup, sums, NO_TERMS, count, 0.0, thorough)
+        terms, residual, rss, _ = search(setup, sums, NO_TERMS, count, 0.0, thorough)
         if not 1e-280 < rss < 1e280:
             return None
         terms = terms[terms[:, CENTER].argsort()]

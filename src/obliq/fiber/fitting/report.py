@@ -28,7 +28,7 @@ def report(
 ) -> Fit:
     """The result for `problem`, whose fit is `model`."""
     doubts = _count_doubts(problem, model, rivals)
-    model = model.fit(tolerance=FINE).retabulated(1e-9)
+    model = model.retabulated(1e-9).fit(tolerance=FINE).retabulated(1e-9)
     variances = model.variances[:, CENTER]
     model.gratings[:, FORM] = 0
     noise, trace = model.noise, model.trace

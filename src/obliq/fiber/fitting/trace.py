@@ -137,5 +137,9 @@ def _glitches(samples: Floats) -> Bools:
     flanks = np.abs(around[1:-3] + around[3:-1] - around[:-4] - around[4:]) / 2
     noise = roughness(samples)
     found: Bools = jump > max(GLITCH_DEVIATIONS * noise, GLITCH_SHARE * np.ptp(samples))
+    found &= flanks < 0.05 * jump + 2 * noise
     found[[0, -1]] = False  # a steep end has no other side to tell it from a glitch
-    return found & (flanks < 0.05 * jump + 2 * noise)
+    for i in np.flatnonzero(found):  # noise can be much stronger on a peak
+        nearby = np.abs(np.diff(samples[max(i - 8, 0) : i + 9], 2))
+        found[i] = jump[i] > GLITCH_DEVIATIONS * quantile(nearby, 0.5) / (0.6745 * math.sqrt(6))
+    return found

@@ -16,6 +16,8 @@ from obliq.fiber.kernels.terms import CENTER, DEGREE, FIELDS, FORM, GRATING, HEI
 SPLIT_HEIGHT, SPLIT_WIDTH, SPLIT_OFFSET = 0.65, 0.75, 0.3
 #: How many of the most promising moves a thorough search follows up, and how often it goes round.
 BREADTH, ROUNDS = 4, 4
+#: How far it looks beyond the best count: one width for all fits a few groups as a few pulses.
+LOOK_AHEAD = 4
 STEPS = 40
 #: Tolerances for `refine`: to compare fits, and for the answer (about 0.03 standard errors).
 ROUGH, FINE = 0.5, 1e-3
@@ -24,11 +26,12 @@ ROUGH, FINE = 0.5, 1e-3
 @kernel
 def search(
     setup: Setup, sums: Floats, floor: Floats, most: int, price: float, thorough: bool
-) -> tuple[Floats, Floats, float]:
-    """The best terms found, `floor` first, with their residual and its sum of squares.
+) -> tuple[Floats, Floats, float, Floats]:
+    """The best terms found, `floor` first, their residual, its sum of squares, and the path.
 
     With a `price` of zero there are `most` gratings. Otherwise there are at most that many, and
-    each must lower the logarithm of the sum of squares by `price`.
+    each must lower the logarithm of the sum of squares by `price`. The path has the terms for each
+    lower count, in the top rows of ``path[count]``.
     """
     top = most + (1 if thorough and price == 0 else 0)
     fits = np.empty((top + 1, len(floor) + top, FIELDS))  # the best terms for each count
@@ -41,7 +44,7 @@ def search(
         final = not thorough and price == 0 and order == most
         terms, residual, rss = _best_move(setup, moves, BREADTH if thorough else 1, final)
         if final:
-            return terms, residual, rss
+            return terms, residual, rss, fits
         if not rss >= costs[order]:
             improved |= not growing and order <= best and rss < 0.995 * costs[order]
             costs[order] = rss
@@ -51,7 +54,7 @@ def search(
             best = most
         elif np.log(costs[order] / costs[best]) + price * (order - best) < 0:
             best = order
-        if growing and (order == top or order >= best + 2):
+        if growing and (order == top or order >= best + (LOOK_AHEAD if thorough else 2)):
             growing, improved = False, False
             if not thorough or order == 0:
                 break
@@ -66,7 +69,9 @@ def search(
         else:
             moves = _drops(known, len(floor))
         order += 1 if growing else -1
-    return refine(setup, fits[best, : len(floor) + best], np.int64(STEPS), np.float64(FINE))[:3]
+    known = fits[best, : len(floor) + best]
+    terms, residual, rss, _ = refine(setup, known, np.int64(STEPS), np.float64(FINE))
+    return terms, residual, rss, fits
 
 
 @kernel
