@@ -1,3 +1,5 @@
+from .aliasing.estimation import tones as tones
+from .aliasing.result import Tones as Tones
 from .estimation import decode as decode
 from .images.demodulation import demodulate as demodulate
 from .images.result import Unwrapped as Unwrapped

@@ -1,7 +1,6 @@
 """Fringe images, and arrays of residues or phases."""
 
 import math
-import re
 import struct
 import warnings
 import zipfile
@@ -16,8 +15,8 @@ from numpy.typing import NDArray
 from PIL import Image, ImageSequence
 
 from obliq.common.errors import InputError
-from obliq.common.files import list_files, natural_key
 from obliq.common.npy import is_npy, read_npy, read_npz
+from obliq.crt.readers.folders import gather
 
 MAX_IMAGE_PIXELS = 80_000_000
 #: Numbers in all the files of one call.
@@ -40,7 +39,7 @@ class Stack:
 
 def read_residues(paths: Sequence[Path]) -> Stack:
     """``[L, ...]`` from one ``.npy`` or ``.npz`` file, or from one ``.npy`` file per modulus."""
-    files, notes = _gather(paths, (".npy",))
+    files, notes = gather(paths, (".npy",))
     if len(files) == 1 and not is_npy(files[0]) and zipfile.is_zipfile(files[0]):
         return _from_archive(files[0])
     for path in files:
@@ -51,7 +50,7 @@ def read_residues(paths: Sequence[Path]) -> Stack:
 
 def read_fringes(paths: Sequence[Path], periods: int, shifts: int) -> Stack:
     """``[L, S, ...]`` from images or ``.npy`` files, ordered by period and then by shift."""
-    files, notes = _gather(paths, _SUFFIXES)
+    files, notes = gather(paths, _SUFFIXES)
     wanted = periods * shifts
     if all(is_npy(path) for path in files):
         array = _joined_arrays(files)
@@ -68,33 +67,6 @@ def read_fringes(paths: Sequence[Path], periods: int, shifts: int) -> Stack:
     if not is_npy(files[0]):
         array = _read_pages(files, wanted, notes)
     return Stack(array.reshape(periods, shifts, *array.shape[1:]), files, notes=notes)
-
-
-def _gather(paths: Sequence[Path], suffixes: Sequence[str]) -> tuple[list[Path], list[str]]:
-    """The files named, and those of these kinds in the folders named."""
-    if not paths:
-        raise InputError("give at least one input file")
-    files, notes = [], []
-    for path in paths:
-        inside = list_files([path])
-        if path.is_dir():
-            inside = [file for file in inside if file.suffix.lower() in suffixes]
-            if not inside:
-                raise InputError(f"the folder holds no {', '.join(suffixes)} files", path)
-            notes.append(f"Read {len(inside)} files, from {inside[0].name} to {inside[-1].name}.")
-        files += inside
-    counted = sorted(files, key=lambda file: natural_key(str(file)))
-    if files != counted and files == sorted(files, key=str) and _one_counter(files):
-        notes.append("Took the files in the order of their numbers, with 2 before 10.")
-        return counted, notes
-    return files, notes
-
-
-def _one_counter(files: Sequence[Path]) -> bool:
-    """Whether the names differ only in a number that counts up in ones, as a camera's do."""
-    names = {re.sub(r"[0-9]+(?=[^0-9]*$)", "", str(file)) for file in files}
-    numbers = [int(re.findall("[0-9]{1,18}", f"0 {file}")[-1]) for file in files]
-    return len(names) == 1 and max(numbers) - min(numbers) == len(files) - 1
 
 
 def _from_archive(path: Path) -> Stack:

@@ -1,0 +1,1 @@
+"""The frequencies of tones, from their aliases in recordings at several low sampling rates."""

@@ -1,0 +1,120 @@
+"""Fitting a few close sinusoids to the bins of a Hann-windowed spectrum.
+
+Frequencies are in bins. Phases refer to the middle of the recording, which makes the window's
+transform real, and the spectrum is scaled so that a complex sinusoid peaks at its amplitude.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import toeplitz
+from scipy.optimize import least_squares
+
+from obliq.common.checks import Floats, Ints
+
+Complexes: TypeAlias = NDArray[np.complex128]
+
+#: How the window correlates the noise of a bin with that of the next two.
+_CORRELATION = (1, 2 / 3, 1 / 6)
+_NUDGE = 1e-5  # bins, for the derivative
+
+
+@dataclass(frozen=True)
+class Line:
+    """A sinusoid. One that is `pinned` stays at zero or at half the rate, and has no `std`."""
+
+    frequency: float
+    amplitude: complex = 0j
+    std: float = 0.0
+    pinned: bool = False
+
+
+@dataclass(frozen=True)
+class Window:
+    """The spectra of sinusoids over an even `length` of samples.
+
+    A `real` one is a complex one plus its mirror image.
+    """
+
+    length: int
+    real: bool
+
+    def spectrum(self, samples: Floats | Complexes) -> Complexes:
+        """The spectrum of the first `length` samples: only its first half if they are real."""
+        weights = np.sin(np.pi / self.length * np.arange(self.length)) ** 2 * (2 / self.length)
+        tapered = samples[: self.length] * weights
+        spectrum = np.fft.rfft(tapered.real) if self.real else np.fft.fft(tapered)
+        spectrum[1::2] *= -1
+        return spectrum
+
+    def distance(self, offset: Floats | float) -> Floats:
+        """`offset` the short way round the circle of frequencies."""
+        shortest: Floats = offset - self.length * np.rint(offset / self.length)
+        return shortest
+
+    def model(self, lines: Sequence[Line], bins: Ints) -> Complexes:
+        """What `lines` put in `bins`."""
+        frequencies = np.array([line.frequency for line in lines])
+        amplitudes = np.array([line.amplitude for line in lines], complex)
+        values = self._basis(frequencies, bins) @ _stacked(amplitudes)
+        return values[: len(bins)] + 1j * values[len(bins) :]
+
+    def fit(self, start: Sequence[Line], bins: Ints, data: Complexes, noise: float) -> list[Line]:
+        """The least-squares lines near `start`, for `data` whose noise has the power `noise`."""
+        frequencies = np.array([line.frequency for line in start], float)
+        free = np.flatnonzero([not line.pinned for line in start])
+        target = _stacked(data)
+
+        def solve(moves: Floats) -> tuple[Floats, Floats, Floats]:
+            moved = frequencies.copy()
+            moved[free] += moves
+            basis = self._basis(moved, bins)
+            amplitudes = np.linalg.lstsq(basis, target, rcond=1e-9)[0]
+            return moved, amplitudes, target - basis @ amplitudes
+
+        moves = np.zeros(len(free))
+        if len(free):
+            size = np.linalg.norm(target)
+            moves = least_squares(lambda m: solve(m)[2] / size, moves, max_nfev=40, gtol=1e-12).x
+        moved, amplitudes, misfit = solve(moves)
+        stds = np.zeros(len(start))
+        # A tone that is not quite steady leaves more misfit than the noise would.
+        power = max(noise, float(misfit @ misfit) / len(bins))
+        stds[free] = np.sqrt(power * self._variances(moved, amplitudes, free, bins))
+        return [
+            Line(float(frequency), complex(*parts), float(std), line.pinned)
+            for frequency, parts, std, line in zip(
+                moved, amplitudes.reshape(2, -1).T, stds, start, strict=True
+            )
+        ]
+
+    def _variances(self, frequencies: Floats, amplitudes: Floats, free: Ints, bins: Ints) -> Floats:
+        """The variances of the `free` frequencies, for noise of unit power in each bin."""
+        basis, size = self._basis(frequencies, bins), np.linalg.norm(amplitudes)
+        change = (self._basis(frequencies + _NUDGE, bins) - basis) * (amplitudes / size / _NUDGE)
+        slopes = change[:, free] + change[:, free + len(frequencies)]
+        gains = np.linalg.pinv(np.hstack([slopes, basis]), rcond=1e-9)[: len(free)] / size
+        correlation = toeplitz(np.pad(_CORRELATION, (0, len(bins)))[: len(bins)])
+        covariance = np.kron(np.eye(2), correlation / 2)
+        variances: Floats = np.einsum("ij,jk,ik->i", gains, covariance, gains)
+        return variances
+
+    def _basis(self, frequencies: Floats, bins: Ints) -> Floats:
+        """Takes the amplitudes' real and then imaginary parts to those of the bins."""
+        direct = _transform(self.distance(bins[:, None] - frequencies))
+        mirror = _transform(self.distance(bins[:, None] + frequencies)) if self.real else 0.0
+        basis = np.zeros((2, len(bins), 2, len(frequencies)))
+        basis[0, :, 0], basis[1, :, 1] = direct + mirror, direct - mirror
+        return basis.reshape(2 * len(bins), 2 * len(frequencies))
+
+
+def _transform(offset: Floats) -> Floats:
+    """Hann's window in the frequency domain."""
+    return np.sinc(offset) + (np.sinc(offset - 1) + np.sinc(offset + 1)) / 2
+
+
+def _stacked(values: Complexes) -> Floats:
+    return np.concatenate([values.real, values.imag])
