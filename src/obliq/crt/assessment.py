@@ -32,8 +32,9 @@ DOUBTFUL = 0.9
 _MISFIT = 1e-4
 
 
-def most_probable(exploration: Exploration) -> Solution:
-    """The most probable set of values."""
+def most_probable(problem: Problem, resolution: Floats, budget: float) -> Solution:
+    """The most probable set of values. The arguments are those of `Exploration`."""
+    exploration = Exploration(problem, resolution, budget)
     belief = exploration.belief
     # No values at all can outweigh each of many sets that together are far more probable.
     skip = not len(belief.sets[0].values) and belief.mass[0] < 0.5 and len(belief.sets) > 1

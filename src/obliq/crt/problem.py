@@ -11,6 +11,7 @@ import numpy as np
 from obliq.common.checks import Floats, Ints, Seed, floats, generator, whole
 from obliq.common.errors import InputError
 from obliq.crt.checks import (
+    MAX_MODULI,
     as_float,
     check_moduli,
     check_rate,
@@ -22,6 +23,8 @@ from obliq.crt.exact.congruences import fold
 
 MAX_RESIDUES = 256  # per modulus
 MAX_COUNT = 256
+
+_ROW_NUMBERS = np.arange(MAX_MODULI)[:, None]
 
 
 @dataclass(frozen=True)
@@ -84,9 +87,11 @@ class Problem:
 
     def in_input_order(self, owners: Ints) -> tuple[Ints, ...]:
         """`owners`, which has the layout of `table`, in the layout of the caller's residues."""
-        placed = np.empty_like(owners)
-        placed[np.arange(len(owners))[:, None], self.order] = owners
-        return tuple([placed[row, :length] for row, length in enumerate(self.lengths)])
+        placed = np.empty(self.order.shape, np.int64)
+        placed[_ROW_NUMBERS[: len(placed)], self.order] = owners
+        if min(self.lengths) == placed.shape[1]:
+            return tuple(placed)
+        return tuple(row[:length] for row, length in zip(placed, self.lengths, strict=True))
 
 
 def make_problem(

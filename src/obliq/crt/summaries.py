@@ -24,7 +24,7 @@ def summarize(solution: Solution) -> Summary:
     if solution.alternatives:
         pairs = zip(solution.alternatives, solution.alternative_odds, strict=True)
         rivals = [[_spell_set(solution, values.tolist()), f"{odds:.2g}"] for values, odds in pairs]
-        listings.append(Listing(["rival values", "odds against the answer"], rivals))
+        listings.append(Listing(["rival values", "odds, relative to the answer"], rivals))
     doubts = [
         f"{_spell_set(solution, solution.alternatives[0].tolist())} is a close rival. {doubt}"
         if doubt == RIVAL_DOUBT

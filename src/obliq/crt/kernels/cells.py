@@ -20,15 +20,13 @@ class Cells(NamedTuple):
     centers: Floats
     #: What a value there costs if no other competes for its residues.
     alone: Floats
-    #: ``[L, n + 1, K]``, with the columns of `Matching.cost`.
+    #: ``[L, n + 1, K]``, with the columns of `Matching.cost`. This and `scanned` may be padded.
     cost: NDArray[np.float32]
     #: ``[2, K]``: the costs that `scan` found last, and scratch.
     scanned: NDArray[np.float32]
     #: The odds that `weigh` found last.
     odds: Floats
     step: float
-    #: The standard error of a value that no modulus misses.
-    std: float
 
 
 @vector_kernel
@@ -68,7 +66,7 @@ def scan(model: Model, cells: Cells, state: Matching) -> int:
         for c in range(len(total)):
             total[c] += least[c]
     best, lowest = 0, total[0]
-    for c in range(len(total)):
+    for c in range(len(cells.centers)):
         if total[c] < lowest:
             best, lowest = c, total[c]
     return best
@@ -85,10 +83,10 @@ def weigh(model: Model, cells: Cells, state: Matching, best: int) -> tuple[float
     level = model.arrival[count] + math.log(cells.step / (len(state.values) - count))
     top = max(level - costs[best], 0.0)
     total = empty = math.exp(-top)
-    for c in range(len(costs)):
+    for c in range(len(cells.odds)):
         excess = top - level + costs[c]
         cells.odds[c] = math.exp(-excess) if excess < _WEIGHTLESS else 0.0
         total += cells.odds[c]
-    for c in range(len(costs)):
+    for c in range(len(cells.odds)):
         cells.odds[c] /= total
     return empty / total, top + math.log(total)

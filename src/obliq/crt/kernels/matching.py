@@ -74,6 +74,31 @@ def _reprice(state: Matching, row: int, size: int) -> bool:
 
 
 @plain_kernel
+def _shift(state: Matching, row: int, slot: int, target: int) -> None:
+    """Move the value in `slot` to the column `target`, and each one displaced to its fallback."""
+    miss = state.cost.shape[2] - 1
+    state.owner[row, state.held[row, slot]] = -1
+    while slot >= 0:
+        displaced = state.owner[row, target]
+        state.held[row, slot] = target
+        if target != miss:
+            state.owner[row, target] = slot
+            target = state.fallback[row, target]
+        slot = displaced
+
+
+@plain_kernel
+def _cheapest(state: Matching, row: int, slot: int, size: int) -> tuple[int, float]:
+    """The best column for a value that holds no residue, and what it saves over being missed."""
+    miss = state.cost.shape[2] - 1
+    best, least = miss, state.cost[row, slot, miss]
+    for j in range(size):
+        total = state.cost[row, slot, j] + state.price[row, j]
+        best, least = (j, total) if total < least else (best, least)
+    return best, state.cost[row, slot, miss] - least
+
+
+@plain_kernel
 def _settle(state: Matching, row: int, size: int) -> None:
     """Make the chain of moves that saves most, until none saves anything."""
     miss = state.cost.shape[2] - 1
@@ -84,27 +109,20 @@ def _settle(state: Matching, row: int, size: int) -> None:
             for slot in range(len(state.values)):
                 state.held[row, slot] = miss
             continue
-        mover, target, saving = -1, miss, 10 * size * _NEGLIGIBLE
+        mover, target, most = -1, miss, 10 * size * _NEGLIGIBLE
         for slot in range(len(state.values)):
             held = state.held[row, slot]
             if held != miss:
-                if -state.price[row, held] > saving:
-                    mover, target, saving = slot, state.fallback[row, held], -state.price[row, held]
-            elif not np.isnan(state.values[slot]):
-                for j in range(size):
-                    gain = state.cost[row, slot, miss] - state.cost[row, slot, j]
-                    if gain - state.price[row, j] > saving:
-                        mover, target, saving = slot, j, gain - state.price[row, j]
+                column, saving = state.fallback[row, held], -state.price[row, held]
+            elif np.isnan(state.values[slot]):
+                continue
+            else:
+                column, saving = _cheapest(state, row, slot, size)
+            if saving > most:
+                mover, target, most = slot, column, saving
         if mover < 0:
             return
-        state.owner[row, state.held[row, mover]] = -1
-        while mover >= 0:
-            displaced = state.owner[row, target]
-            state.held[row, mover] = target
-            if target != miss:
-                state.owner[row, target] = mover
-                target = state.fallback[row, target]
-            mover = displaced
+        _shift(state, row, mover, target)
 
 
 @plain_kernel
@@ -130,6 +148,15 @@ def rematch(model: Model, state: Matching) -> None:
     """Bring the matching and the prices up to date with the values."""
     for row in range(len(model.moduli)):
         _settle(state, row, model.sizes[row])
+
+
+@plain_kernel
+def add(model: Model, state: Matching, slot: int, value: float) -> None:
+    """`put` and `rematch` for an empty slot, which the present prices decide at once."""
+    put(model, state, slot, value)
+    for row in range(len(model.moduli)):
+        _shift(state, row, slot, _cheapest(state, row, slot, model.sizes[row])[0])
+        _reprice(state, row, model.sizes[row])
 
 
 @plain_kernel

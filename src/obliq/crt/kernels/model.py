@@ -24,20 +24,24 @@ class Model(NamedTuple):
     moduli: Floats
     table: Floats
     sizes: Ints
+    #: A value this close to a residue may hide behind it, at `miss_cost` less `hiding_gain`.
+    resolution: Floats
+    low: float
+    high: float
+    circular: bool
+    mirrored: bool
     #: ``1 / (2 sigma**2)``.
     precision: Floats
     #: The log of a perfect match's density over that of a stray residue, before their rates.
     sharpness: Floats
     miss_cost: Floats
-    #: A value this close to a residue may hide behind it, at `miss_cost` less `hiding_gain`.
-    resolution: Floats
     #: By the number of values so far: the log-odds, per unit of span, of one more that costs 0.
     arrival: Floats
     hiding_gain: float
-    low: float
-    high: float
-    circular: bool
-    mirrored: bool
+    #: The standard error of a value that no modulus misses.
+    std: float
+    #: The cost above which a place holds no true value, or none worth reporting.
+    limit: float
 
 
 @vector_kernel

@@ -6,7 +6,7 @@ import numpy as np
 
 from obliq.common.checks import Floats, Ints
 from obliq.crt.kernels.cells import Cells, scan, weigh
-from obliq.crt.kernels.matching import Matching, load, put, rematch
+from obliq.crt.kernels.matching import Matching, add, load, put, rematch
 from obliq.crt.kernels.model import Model, plain_kernel
 from obliq.crt.kernels.records import Records, record
 
@@ -36,8 +36,7 @@ def _regrow(
         for c in range(len(cells.centers)):
             left -= cells.odds[c]
             if left < 0:
-                put(model, state, slots[turn], cells.centers[c])
-                rematch(model, state)
+                add(model, state, slots[turn], cells.centers[c])
                 break
     if math.log(draws[-1]) > log_ratio:
         for turn in range(size):

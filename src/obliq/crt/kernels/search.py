@@ -6,7 +6,7 @@ import numpy as np
 
 from obliq.common.checks import Floats, Ints
 from obliq.crt.kernels.cells import Cells, scan, weigh
-from obliq.crt.kernels.matching import Matching, cost_of, load, occupied, put, rematch
+from obliq.crt.kernels.matching import Matching, add, cost_of, load, occupied, put, rematch
 from obliq.crt.kernels.model import Model, plain_kernel
 from obliq.crt.kernels.records import Records, distance, record
 
@@ -14,14 +14,14 @@ from obliq.crt.kernels.records import Records, distance, record
 # value of the best set. A set is worth finishing while it may score within this of the best.
 _MARGIN = 7.0
 # Positions within this many standard errors are one place.
-_SAME_PLACE = 4.0
+_SAME_PLACE = 4.5
 _SWEEPS = 4
 
 
 @plain_kernel
-def _gain(model: Model, cells: Cells, count: int, cost: float) -> float:
+def _gain(model: Model, count: int, cost: float) -> float:
     """What a value of this cost adds to the score of a set of `count`."""
-    return float(model.arrival[count]) + math.log(cells.std * math.sqrt(2 * math.pi)) - cost
+    return float(model.arrival[count]) + math.log(model.std * math.sqrt(2 * math.pi)) - cost
 
 
 @plain_kernel
@@ -35,14 +35,13 @@ def _grow(
     """
     for slot in range(occupied(state), len(state.values)):
         best = scan(model, cells, state)
-        gain = _gain(model, cells, slot, np.float64(cells.scanned[0, best]))
+        gain = _gain(model, slot, np.float64(cells.scanned[0, best]))
         if gain <= 0:
             break
         if score + max(count - slot, 1) * gain < target:
             return False
         score += gain
-        put(model, state, slot, cells.centers[best])
-        rematch(model, state)
+        add(model, state, slot, cells.centers[best])
     return score >= target
 
 
@@ -59,18 +58,18 @@ def _descend(model: Model, cells: Cells, state: Matching, first: int) -> float:
             old = state.values[slot]
             if np.isnan(old) and tried_empty:
                 continue
-            put(model, state, slot, np.nan)
-            rematch(model, state)
+            if not np.isnan(old):
+                put(model, state, slot, np.nan)
+                rematch(model, state)
             best = scan(model, cells, state)
             stay, _ = weigh(model, cells, state, best)
-            if _gain(model, cells, occupied(state), np.float64(cells.scanned[0, best])) > 0:
+            if _gain(model, occupied(state), np.float64(cells.scanned[0, best])) > 0:
                 new, stay = cells.centers[best], 0.0
                 for c in range(len(cells.centers)):
-                    if distance(model, cells.centers[c], new) < _SAME_PLACE * cells.std:
+                    if distance(model, cells.centers[c], new) < _SAME_PLACE * model.std:
                         stay += cells.odds[c]
-                moved |= not distance(model, old, new) < _SAME_PLACE * cells.std
-                put(model, state, slot, new)
-                rematch(model, state)
+                moved |= not distance(model, old, new) < _SAME_PLACE * model.std
+                add(model, state, slot, new)
             else:
                 moved |= not np.isnan(old)
                 tried_empty = True
@@ -89,7 +88,7 @@ def _is_new_place(model: Model, cells: Cells, c: int, values: Floats) -> bool:
             if adjacent and cells.alone[other] < cells.alone[c]:
                 return False
     for value in values:
-        if distance(model, value, cells.centers[c]) < _SAME_PLACE * cells.std:
+        if distance(model, value, cells.centers[c]) < _SAME_PLACE * model.std:
             return False
     return True
 
@@ -131,4 +130,4 @@ def search(
         cell = by_cost[trial]
         trial, tried = trial + 1, tried + 1
         load(model, state, cells.centers[cell : cell + 1])
-        score = _gain(model, cells, np.int64(0), cells.alone[cell])
+        score = _gain(model, np.int64(0), cells.alone[cell])

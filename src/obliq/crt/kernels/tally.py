@@ -60,4 +60,4 @@ def coverage(
                         (reach[i] + gap) / scale
                     )
                     none *= outside / 2
-            chances[i] += mass[index] * (1 - none)
+            chances[i] = min(chances[i] + mass[index] * (1 - none), 1.0)

@@ -36,10 +36,10 @@ def solve(
     budget = BUDGET * positive("effort", effort)
     merging = check_sigma(resolution, problem.moduli, "resolution")
     if merging is None:
-        # Without noise, numbers that share a residue exactly are apt to have it listed once.
-        noiseless = problem.sigma is not None and not any(problem.sigma.tolist())
-        width = 8 * rounding_noise(problem.span, problem.moduli) if noiseless else 0.0
-        merging = np.full(len(problem.moduli), width)
+        merging = np.zeros(len(problem.moduli))
+        if problem.sigma is not None and not any(problem.sigma.tolist()):
+            # Without noise, a residue that numbers share exactly is apt to be listed once.
+            merging += 8 * rounding_noise(problem.span, problem.moduli)
     if problem.integers is None:
         return _in_floats(problem, merging, budget)
     return _in_integers(problem, problem.integers, merging, budget)
@@ -47,10 +47,9 @@ def solve(
 
 def _in_floats(problem: Problem, resolution: Floats, budget: float) -> Solution:
     # Imported here, since exact problems need neither the kernels nor the wait for numba.
-    from obliq.crt.assessment import most_probable
-    from obliq.crt.posterior.exploration import Exploration
+    import obliq.crt.assessment as assessment
 
-    return most_probable(Exploration(problem, resolution, budget))
+    return assessment.most_probable(problem, resolution, budget)
 
 
 def _in_integers(

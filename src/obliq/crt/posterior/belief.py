@@ -30,7 +30,7 @@ class Belief:
         values, std = _stack([s.values for s in self.sets]), _stack([s.std for s in self.sets])
         chances = np.empty(len(centers))
         coverage(self.model, values, std, np.array(self.mass), centers, reach, chances)
-        return np.minimum(chances, 1.0)
+        return chances
 
     def find(self, values: Floats) -> int | None:
         """The index of the set that is the same as `values`, if there is one."""

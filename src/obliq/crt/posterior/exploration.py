@@ -1,7 +1,6 @@
 """Searching at one setting after another, until the setting suits the best set found."""
 
 import math
-from contextlib import suppress
 from operator import attrgetter
 
 from obliq.common.checks import Floats
@@ -20,7 +19,9 @@ _POOR_FIT = 1e-3
 _SAME_NOISE, _SAME_RATE = 1.15, 1.6
 _REFITS = 3
 # With less doubt than this the sets found are the whole posterior, and no chain is run.
-_CERTAIN = 0.01
+_CERTAIN = 0.025
+
+_WEIGHT = attrgetter("log_weight")
 
 
 class Exploration:
@@ -42,16 +43,18 @@ class Exploration:
         self._found = [self.priors.nothing()]
         self._drowned = self.priors.drowned()
         try:
-            self._survey()
+            if not self._survey():
+                self._refit()
         except BudgetError:
             if not self._is_decisive(self._best()):
                 raise
-        with suppress(BudgetError):  # the sets found so far stand, at their own weights
-            self._refit()
         self.belief = self._conclude()
 
-    def _survey(self) -> None:
-        """Search at first guesses, cheapest first, until one set clearly explains the residues."""
+    def _survey(self) -> bool:
+        """Search at first guesses, cheapest first, until one set clearly explains the residues.
+
+        Returns whether the last guess was just right.
+        """
         noise = self.priors.noise
         for rates in self.priors.first_rates():
             for scale in noise.ladder if noise else (1.0,):
@@ -60,12 +63,13 @@ class Exploration:
                 if noise and self._is_decisive(best) and best.fit.scale < scale / 1.5:
                     break
             if best.fit.clean and (self._is_decisive(best) if noise else _fits(best)):
-                return
+                break
+        return best.fit == self.run.setting
 
     def _refit(self) -> None:
         for _ in range(_REFITS):
-            best = self._best(ignore_nothing=True)
-            if not len(best.values) or _is_same(best.fit, self.run.setting):
+            best = max(self._found[1:], key=_WEIGHT, default=None)
+            if best is None or not len(best.values) or _is_same(best.fit, self.run.setting):
                 return
             self._search(best.fit, best.values)
 
@@ -85,9 +89,8 @@ class Exploration:
         self.run = Run(model, setting, start, self._budget)
         self._found += self.priors.weigh(self.run.found, setting.scale)
 
-    def _best(self, *, ignore_nothing: bool = False) -> Hypothesis:
-        found = [each for each in self._found if len(each.values)] if ignore_nothing else []
-        return max(found or self._found, key=attrgetter("log_weight"))
+    def _best(self) -> Hypothesis:
+        return max(self._found, key=_WEIGHT)
 
     def _is_decisive(self, best: Hypothesis) -> bool:
         return best.log_weight > max(self._found[0].log_weight, self._drowned) + _DECISIVE

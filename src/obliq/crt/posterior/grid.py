@@ -1,6 +1,7 @@
 """Finding the cells of the span where a value could lie, from coarse blocks down to fine ones."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
@@ -8,7 +9,6 @@ from obliq.common.checks import Floats
 from obliq.crt.kernels.cells import Cells, tabulate
 from obliq.crt.kernels.model import Model, least_costs
 from obliq.crt.posterior.budget import over_budget
-from obliq.crt.posterior.setting import Setting, cost_limit
 
 # In standard errors. A sum over such a grid integrates a Gaussian to within 0.1%.
 _STEP = 1.5
@@ -17,26 +17,29 @@ _MOST_CELLS, _MOST_COSTS = 8192, 1 << 24
 # Points per call of the kernel, which keeps its arrays in the processor's cache.
 _CHUNK = 4096
 _SPLIT = 4
+# Rows of costs are padded to a multiple of this, so that scans run on whole vectors.
+_LANES = 32
 # The work of comparing a point with a residue, and the least work that a lattice can beat.
 _PAIR_WORK, _QUICK = 0.4, 5e6
 
 
-def find_cells(model: Model, setting: Setting, budget: float) -> Cells:
+def find_cells(model: Model, miss: float, budget: float) -> Cells:
     """The cells where a lone value costs no more than a true one can."""
-    sieve = _Sieve(model, setting, budget)
+    sieve = _Sieve(model, budget)
     if sieve.count <= _CHUNK:
-        centers = model.low + sieve.step * np.arange(0.5, sieve.count)
+        centers = _whole_grid(model.low, sieve.step, sieve.count)
         costs = sieve.costs(centers, 0.0)
-        kept = costs < sieve.limit
+        kept = (costs < sieve.limit).nonzero()
         centers, costs = centers[kept], costs[kept]
     else:
-        sieve.cover(setting.miss)
+        sieve.cover(miss)
         order = sieve.centers.argsort()
         centers, costs = sieve.centers[order], sieve.alone[order]
     (rows, width), size = model.table.shape, len(centers)
-    table = np.empty((rows, width + 1, size), np.float32)
-    scanned = np.empty((2, size), np.float32)
-    cells = Cells(centers, costs, table, scanned, np.empty(size), sieve.step, sieve.std)
+    padded = size + -size % _LANES
+    table = np.zeros((rows, width + 1, padded), np.float32)
+    scanned = np.empty((2, padded), np.float32)
+    cells = Cells(centers, costs, table, scanned, np.empty(size), sieve.step)
     tabulate(model, cells)
     return cells
 
@@ -44,12 +47,11 @@ def find_cells(model: Model, setting: Setting, budget: float) -> Cells:
 class _Sieve:
     """Splits blocks of cells for as long as a bound on their cost stays under the limit."""
 
-    def __init__(self, model: Model, setting: Setting, budget: float) -> None:
+    def __init__(self, model: Model, budget: float) -> None:
         self.model, self.budget = model, budget
-        self.std = 1 / math.sqrt(2 * sum(model.precision.tolist()))
-        self.count = math.ceil((model.high - model.low) / (_STEP * self.std))
+        self.count = math.ceil((model.high - model.low) / (_STEP * model.std))
         self.step = (model.high - model.low) / self.count
-        self.limit = cost_limit(model, setting, self.std)
+        self.limit = model.limit
         self.centers = self.alone = np.empty(0)
 
     def costs(self, points: Floats, slack: float) -> Floats:
@@ -112,6 +114,11 @@ class _Sieve:
     def _work_per_point(self) -> float:
         pairs = self.model.table.size * (1 + self.model.mirrored) + 2 * len(self.model.moduli)
         return _PAIR_WORK * pairs + 5
+
+
+@lru_cache(maxsize=16)
+def _whole_grid(low: float, step: float, count: int) -> Floats:
+    return low + step * np.arange(0.5, count)
 
 
 def _block_width(cells: float) -> int:

@@ -1,7 +1,7 @@
 """What is assumed about the noise, the rates and the count when they are not given.
 
 Each set of values is weighed with those integrated out, so sets that were found at different
-settings can be compared. Every count is equally probable.
+settings can be compared.
 """
 
 import math
@@ -15,13 +15,10 @@ from obliq.common.errors import InputError
 from obliq.crt.checks import rounding_noise
 from obliq.crt.kernels.records import Records
 from obliq.crt.posterior.noise import NoisePrior
-from obliq.crt.posterior.setting import NEVER, Setting
+from obliq.crt.posterior.rates import NEVER, Known, weigh_counts
+from obliq.crt.posterior.setting import Setting
 from obliq.crt.problem import Problem
 
-# Each rate is zero with this probability. Otherwise the chance of a miss is Beta(1, 5), and the
-# mean number of false alarms is exponential with mean 2.
-_ZERO_RATE = 0.8
-_MISS_SHAPE, _MEAN_FALSE_ALARMS = 5.0, 2.0
 # Where the search for unknown rates starts.
 _FIRST_MISS, _FIRST_FALSE_ALARMS = 0.1, 1.0
 
@@ -52,6 +49,8 @@ class Priors:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         self.sizes: list[int] = problem.sizes.tolist()
+        given = problem.count, problem.miss, problem.false_alarms
+        self._known = Known(len(self.sizes), sum(self.sizes), *given)
         floor = rounding_noise(problem.span, problem.moduli)
         if 100 * floor > min(problem.moduli.tolist()):
             raise InputError(
@@ -74,7 +73,7 @@ class Priors:
         usual = sum(self.sizes) / len(self.sizes)
         excess = 0.0 if problem.count is None else usual - problem.count
         lack = min(-excess / (problem.count or 1), 0.9)
-        yield self._given_or(max(_FIRST_MISS, lack), max(_FIRST_FALSE_ALARMS, excess))
+        yield self._known.rates_or(max(_FIRST_MISS, lack), max(_FIRST_FALSE_ALARMS, excess))
 
     def weigh(self, records: Records, scale: float) -> list[Hypothesis]:
         """The sets in `records`, which were found at the noise `scale`."""
@@ -86,7 +85,7 @@ class Priors:
             if self.noise:
                 fitted, fit_term = self.noise.integrate(misfit, matched - count, scale)
                 std = std * (fitted / scale)
-            term, missed, strays, rates = self._counting(count, matched, missed)
+            term, missed, strays, rates = weigh_counts(self._known, count, matched, missed)
             fit = Setting(fitted, *rates)
             weight = volume + fit_term + term
             weighed.append(
@@ -96,7 +95,7 @@ class Priors:
 
     def nothing(self) -> Hypothesis:
         """The set with no values."""
-        term, missed, strays, rates = self._counting(0, 0, 0)
+        term, missed, strays, rates = weigh_counts(self._known, 0, 0, 0)
         fit = Setting(self.noise.most if self.noise else 1.0, *rates)
         return Hypothesis(term, NOTHING, NOTHING, fit, 0, missed, strays, 0.0, 0)
 
@@ -111,50 +110,7 @@ class Priors:
             math.log(math.comb(count, taken) * math.perm(size, taken))
             for size, taken in zip(self.sizes, matched, strict=True)
         )
-        term = self._counting(count, sum(matched), count * len(matched) - sum(matched))[0]
+        term = weigh_counts(self._known, count, sum(matched), count * len(matched) - sum(matched))[
+            0
+        ]
         return math.log(self.noise.untried) + ways + term - math.lgamma(count + 1)
-
-    def _given_or(self, miss: float, false_alarms: float) -> tuple[float, float]:
-        problem = self.problem
-        miss = miss if problem.miss is None else problem.miss
-        false_alarms = false_alarms if problem.false_alarms is None else problem.false_alarms
-        return max(miss, NEVER), max(false_alarms, NEVER)
-
-    def _counting(
-        self, count: int, matched: int, missed: int
-    ) -> tuple[float, int, int, tuple[float, float]]:
-        """The terms of the count and the rates; all the misses; the strays; the rates that fit."""
-        moduli, strays = len(self.sizes), sum(self.sizes) - matched
-        unseen = 0 if self.problem.count is None else self.problem.count - count
-        missed += unseen * moduli
-        term = math.lgamma(count + unseen + 1) - math.lgamma(unseen + 1)
-        if missed or strays:
-            rates = self._given_or((missed + 0.3) / (matched + missed + 2), (strays + 0.3) / moduli)
-        else:
-            rates = self._given_or(0, 0)
-        if self.problem.miss is None:
-            term += _with_zero(_log_beta_miss(matched, missed), missed)
-        else:
-            term += matched * math.log1p(-rates[0]) + missed * math.log(rates[0])
-        if self.problem.false_alarms is None:
-            term += _with_zero(_log_gamma_strays(strays, moduli), strays)
-        else:
-            term += strays * math.log(rates[1]) - moduli * rates[1]
-        return term, missed, strays, rates
-
-
-def _log_beta_miss(matched: int, missed: int) -> float:
-    ways = math.lgamma(missed + 1) + math.lgamma(matched + _MISS_SHAPE)
-    return math.log(_MISS_SHAPE) + ways - math.lgamma(matched + missed + _MISS_SHAPE + 1)
-
-
-def _log_gamma_strays(strays: int, moduli: int) -> float:
-    exposure = math.log(moduli + 1 / _MEAN_FALSE_ALARMS)
-    return math.lgamma(strays + 1) - (strays + 1) * exposure - math.log(_MEAN_FALSE_ALARMS)
-
-
-def _with_zero(log_chance: float, events: int) -> float:
-    """Mix `log_chance`, of so many events at a positive rate, with their chance at rate zero."""
-    if events:
-        return math.log(1 - _ZERO_RATE) + log_chance
-    return math.log(_ZERO_RATE + (1 - _ZERO_RATE) * math.exp(log_chance))

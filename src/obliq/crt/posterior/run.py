@@ -35,7 +35,7 @@ class Run:
         self.found, self.doubt = empty_records(0, slots), 0.0
         if not (slots and model.table.size):
             return
-        self._cells = cells = find_cells(model, setting, budget)
+        self._cells = cells = find_cells(model, setting.miss, budget)
         if not len(cells.centers):
             return
         # Of lifting every value once and putting it back.

@@ -9,11 +9,10 @@ import numpy as np
 
 from obliq.common.checks import Floats
 from obliq.crt.kernels.model import Model
+from obliq.crt.posterior.rates import NEVER, log_arrival
 from obliq.crt.problem import Problem
 
-#: Stands for a rate of zero, so that every set of values has some probability.
-NEVER = 1e-9
-#: The share of true values that may cost more than `cost_limit`, and so be overlooked.
+#: The share of true values that may cost more than `Model.limit`, and so be overlooked.
 OVERLOOKED = 1e-5
 # A place with odds below exp(-8) of holding a value is no rival to leaving it out.
 _WORTHLESS = 8.0
@@ -36,30 +35,37 @@ class Setting(NamedTuple):
 def make_model(problem: Problem, sigma: Floats, setting: Setting, resolution: Floats) -> Model:
     """The model with the noise `sigma` and the rates of `setting`."""
     low, high = problem.span
+    slots = _most_values(problem, setting) if problem.count is None else problem.count
+    moduli, noise = tuple(problem.moduli.tolist()), tuple(sigma.tolist())
+    terms = _terms(moduli, noise, setting, high - low, problem.mirrored, problem.count, slots)
+    data = problem.moduli, problem.table, problem.sizes, resolution
+    return Model(*data, low, high, problem.circular, problem.mirrored, *terms)
+
+
+@lru_cache(maxsize=64)
+def _terms(
+    moduli: tuple[float, ...],
+    sigma: tuple[float, ...],
+    setting: Setting,
+    length: float,
+    mirrored: bool,
+    total: int | None,
+    slots: int,
+) -> tuple[Floats, Floats, Floats, Floats, float, float, float]:
+    """The fields of `Model` from `precision` on, which the frames of a series have in common."""
+    precision = 0.5 / np.square(sigma)
+    std = 1 / math.sqrt(2 * precision.sum())
     log_miss = math.log(setting.miss)
-    sharpness = np.log(problem.moduli / sigma) - math.log(_ROOT_TAU * (1 + problem.mirrored))
+    sharpness = np.log(np.divide(moduli, sigma)) - math.log(_ROOT_TAU * (1 + mirrored))
     miss_cost = sharpness + (math.log((1 - setting.miss) / setting.false_alarms) - log_miss)
-    gain = sum(miss_cost.tolist()) - math.log(high - low)
-    if problem.count is None:
-        gain += len(sigma) * log_miss
-        choices = range(1, _most_values(problem, setting) + 1)
-    else:  # a value that is left out is still there, and was missed by every modulus
-        choices = range(problem.count, 0, -1)
-    return Model(
-        problem.moduli,
-        problem.table,
-        problem.sizes,
-        0.5 / (sigma * sigma),
-        sharpness,
-        miss_cost,
-        resolution,
-        np.array([gain + math.log(choice) for choice in choices]),
-        -log_miss,
-        low,
-        high,
-        problem.circular,
-        problem.mirrored,
-    )
+    costs: list[float] = sorted(miss_cost.tolist(), reverse=True)
+    # If the total is known, a value that is left out is still there, and pays for its misses.
+    gain = sum(costs) - math.log(length) + (len(costs) * log_miss if total is None else 0)
+    arrival = [gain + log_arrival(count, total) for count in range(slots)]
+    usual = max(sum(costs[:misses]) + fit for misses, fit in _worst_fits(len(costs), setting.miss))
+    worthwhile = max(arrival, default=0) + math.log(std * _ROOT_TAU) + _WORTHLESS
+    limit = min(usual, worthwhile, sum(costs) - 1e-3)
+    return precision, sharpness, miss_cost, np.array(arrival), -log_miss, std, limit
 
 
 def _most_values(problem: Problem, setting: Setting) -> int:
@@ -70,15 +76,6 @@ def _most_values(problem: Problem, setting: Setting) -> int:
     return min(math.ceil(seen) + 2, sum(sizes))
 
 
-def cost_limit(model: Model, setting: Setting, std: float) -> float:
-    """The cost above which a place holds no true value, or none worth reporting."""
-    costs = sorted(model.miss_cost.tolist(), reverse=True)
-    usual = max(sum(costs[:misses]) + fit for misses, fit in _worst_fits(len(costs), setting.miss))
-    worthwhile = max(model.arrival.tolist()) + math.log(std * _ROOT_TAU) + _WORTHLESS
-    return float(min(usual, worthwhile, sum(costs) - 1e-3))
-
-
-@lru_cache(maxsize=256)
 def _worst_fits(moduli: int, miss: float) -> list[tuple[int, float]]:
     """For each number of misses that happens, the highest cost of the other residues that does."""
     fits = []
