@@ -13,9 +13,10 @@ from obliq.fiber.kernels.sparse_model import Data, Hyper, State, q_function
 FIXED = (0.0, 0.0)
 FLOOR = math.log(0.05)
 PLANS = {
-    "nuts": Plan(redraws=0, passes=0, depth=6, floor=-math.inf, block=2**30, tuning=0.0),
-    "moves": Plan(redraws=1, passes=2, depth=0, floor=FLOOR, block=2, tuning=0.0),
-    "mixed": Plan(redraws=1, passes=1, depth=4, floor=FLOOR, block=2, tuning=0.0),
+    "nuts": Plan(redraws=0, passes=0, refits=0, depth=6, floor=-math.inf, block=2**30, tuning=0.0),
+    "moves": Plan(redraws=1, passes=2, refits=0, depth=0, floor=FLOOR, block=2, tuning=0.0),
+    "refit": Plan(redraws=1, passes=0, refits=20, depth=0, floor=FLOOR, block=2, tuning=0.0),
+    "mixed": Plan(redraws=1, passes=1, refits=2, depth=4, floor=FLOOR, block=2, tuning=0.0),
 }
 each_plan = pytest.mark.parametrize("plan", PLANS.values(), ids=PLANS)
 
@@ -138,7 +139,7 @@ def geweke_scores(plan, prior, chains):
     return np.abs(z_scores(np.array(means), statistics(x, hypers)))
 
 
-@pytest.mark.parametrize("name", ["nuts", "mixed"])
+@pytest.mark.parametrize("name", ["nuts", "refit", "mixed"])
 def test_the_sweep_keeps_the_joint_distribution(name):
     assert geweke_scores(PLANS[name], PRIOR, 800).max() < 4
 

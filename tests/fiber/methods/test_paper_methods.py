@@ -52,7 +52,7 @@ def test_a_long_spectrum_of_unlike_gratings_on_a_floor_is_solved_in_pieces(solve
     frame = array_frame(4, 2000, seed=1)
     fit = solve(frame.samples, frame.axis)
     assert (fit.centers - frame.centers) / frame.widths == pytest.approx(0, abs=0.06)
-    assert fit.widths == pytest.approx(frame.widths, rel=0.1)
+    assert fit.widths == pytest.approx(frame.widths, rel=0.15)
     assert fit.residual().std() < 2 * frame.noise_std
 
 

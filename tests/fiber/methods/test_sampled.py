@@ -65,8 +65,8 @@ def test_diagnostics_tell_mixing_from_drift_in_any_unit(chains):
 
 def test_adjacent_atoms_are_one_peak():
     x = np.zeros((1, 30))
-    x[0, [0, 10, 11, 13, 20, 25]] = [1, 0.2, 0.2, 0.5, 0.1, 1]
-    assert count_peaks(x, 0.25) == 3
+    x[0, [0, 10, 11, 13, 20, 25]] = [1, 0.5, 0.3, 0.5, 0.1, 1]
+    assert count_peaks(x, 0.25) == 4
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,16 @@ from obliq.common.checks import Floats
 from obliq.common.jit import kernel
 from obliq.fiber.kernels.metropolis import redraw, share, slide, swap, walk
 from obliq.fiber.kernels.nuts import Target, nuts
-from obliq.fiber.kernels.sparse_model import INNER, Data, Hyper, State, misfit, roughness
+from obliq.fiber.kernels.refit import MAX_MEMBERS, Scratch, refit
+from obliq.fiber.kernels.sparse_model import (
+    INNER,
+    Data,
+    Hyper,
+    State,
+    indices_above,
+    misfit,
+    roughness,
+)
 
 #: The mean chance of acceptance at which the step of NUTS aims.
 ACCEPTANCE = 0.7
@@ -50,6 +59,8 @@ class Plan(NamedTuple):
     ----------
     redraws, passes
         Rounds of the Metropolis move that visits every coefficient, and of the local ones.
+    refits
+        Proposals that redraw all large coefficients at once.
     depth
         NUTS takes fewer than 2^depth steps.
     floor
@@ -62,6 +73,7 @@ class Plan(NamedTuple):
 
     redraws: int
     passes: int
+    refits: int
     depth: int
     floor: float
     block: int
@@ -137,6 +149,17 @@ def _draw_hyper(
     return Hyper(noise, shape, scale, similarity, theta), energy
 
 
+@kernel(**INNER)
+def _metropolis(data: Data, state: State, hyper: Hyper, plan: Plan, rng: Generator) -> None:
+    for _ in range(plan.redraws):
+        redraw(data, state, hyper, rng)
+    for _ in range(plan.passes):
+        swap(data, state, hyper, plan.floor, rng)
+        slide(data, state, hyper, plan.floor, rng)
+        share(data, state, hyper, plan.floor, rng)
+        walk(data, state, hyper, plan.floor, rng)
+
+
 @kernel
 def sweeps(
     data: Data,
@@ -155,27 +178,23 @@ def sweeps(
     Each sweep fills a row of `draws` with x, and one of `trace`. `step` is that of NUTS in units
     of the noise level. Returns the new `hyper` and `step`.
     """
-    free = np.zeros(state.u.size, np.int64)
-    points = np.zeros((4 + plan.depth, 3, state.u.size))
+    atoms = state.u.size
+    indices, points = np.empty(atoms, np.int64), np.empty((4 + plan.depth, 3, atoms))
+    trial = State(np.empty(atoms), np.empty(atoms), np.empty(data.y.size))
+    scratch = Scratch(trial, indices, np.empty((MAX_MEMBERS + 1, MAX_MEMBERS)))
     misfit(data, state.x, hyper.theta, state.residual)
     for sweep in range(least_noise.size):
-        for _ in range(plan.redraws):
-            redraw(data, state, hyper, rng)
-        for _ in range(plan.passes):
-            swap(data, state, hyper, plan.floor, rng)
-            slide(data, state, hyper, plan.floor, rng)
-            share(data, state, hyper, plan.floor, rng)
-            walk(data, state, hyper, plan.floor, rng)
-        size = 0
-        for i in range(free.size):
-            free[size] = i
-            size += state.u[i] > plan.floor
+        _metropolis(data, state, hyper, plan, rng)
+        size = indices_above(state.u, plan.floor, indices)
         if size and plan.depth:
-            target = Target(data, state, hyper, free[:size], plan.floor)
+            target = Target(data, state, hyper, indices[:size], plan.floor)
             acceptance = nuts(target, step * math.sqrt(hyper.noise), points, rng)
             step *= math.exp(plan.tuning * (acceptance - ACCEPTANCE))
+        if plan.refits:
+            theta = refit(data, state, hyper, plan.refits, plan.block > 1, scratch, rng)
+            hyper = Hyper(hyper.noise, hyper.shape, hyper.scale, hyper.similarity, theta)
         hyper, energy = _draw_hyper(data, state, hyper, prior, plan.block, least_noise[sweep], rng)
-        for i in range(free.size):
+        for i in range(atoms):
             draws[sweep, i] = state.x[i]
         row = trace[sweep]
         row[0], row[1], row[2], row[3], row[4] = hyper

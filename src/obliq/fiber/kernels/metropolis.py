@@ -56,10 +56,23 @@ def _try_two(
 
 
 @kernel(**INNER)
-def _log_weibull(hyper: Hyper, u: float) -> float:
+def log_weibull(hyper: Hyper, u: float) -> float:
     """The logarithm of the Weibull density at x = exp(u)."""
     k = hyper.shape
     return math.log(k / hyper.scale) + (k - 1) * u - math.exp(k * u) / hyper.scale
+
+
+@kernel(**INNER)
+def weibull_draw(hyper: Hyper, rng: Generator) -> float:
+    """The logarithm of a draw from the Weibull prior."""
+    return math.log(hyper.scale * rng.standard_exponential()) / hyper.shape
+
+
+@kernel(**INNER)
+def neighbour(i: int, reach: int, rng: Generator) -> int:
+    """Another index within `reach` of i, which may lie off the grid."""
+    side = int(2 * reach * rng.random()) - reach
+    return i + side + (side >= 0)
 
 
 @kernel(**INNER)
@@ -67,7 +80,7 @@ def redraw(data: Data, state: State, hyper: Hyper, rng: Generator) -> None:
     """Offer each coefficient a new value from the Weibull prior."""
     u, x = state.u, state.x
     for i in range(u.size):
-        offer = math.log(hyper.scale * rng.standard_exponential()) / hyper.shape
+        offer = weibull_draw(hyper, rng)
         if x[i] == 0 and coefficient(offer) == 0:
             u[i] = offer
         else:
@@ -93,7 +106,7 @@ def walk(data: Data, state: State, hyper: Hyper, floor: float, rng: Generator) -
         if u[i] > floor:
             offer = u[i] + hyper.noise ** (rng.random() / 2) * rng.standard_normal()
             if offer > floor:
-                gain = _log_weibull(hyper, offer) - _log_weibull(hyper, u[i]) + offer - u[i]
+                gain = log_weibull(hyper, offer) - log_weibull(hyper, u[i]) + offer - u[i]
                 _try_one(data, state, hyper, i, offer, gain + rng.standard_exponential())
 
 
@@ -108,21 +121,17 @@ def share(data: Data, state: State, hyper: Hyper, floor: float, rng: Generator) 
     for i in range(u.size):
         if u[i] <= floor:
             continue
-        side = int(2 * REACH * rng.random()) - REACH
-        j = i + side + (side >= 0)
+        j = neighbour(i, REACH, rng)
         if not 0 <= j < u.size:
             continue
         total = math.exp(u[i]) + math.exp(u[j])
-        if rng.random() < 0.5:
-            uj = math.log(hyper.scale * rng.standard_exponential()) / hyper.shape
-        else:
-            uj = math.log(total * rng.random())
+        uj = weibull_draw(hyper, rng) if rng.random() < 0.5 else math.log(total * rng.random())
         rest = total - math.exp(uj)
         if rest > math.exp(floor):
             ui = math.log(rest)
-            gain = _log_weibull(hyper, ui) - _log_weibull(hyper, u[i])
-            gain += math.log1p(math.exp(-_log_weibull(hyper, u[j])) / total)
-            gain -= math.log1p(math.exp(-_log_weibull(hyper, uj)) / total)
+            gain = log_weibull(hyper, ui) - log_weibull(hyper, u[i])
+            gain += math.log1p(math.exp(-log_weibull(hyper, u[j])) / total)
+            gain -= math.log1p(math.exp(-log_weibull(hyper, uj)) / total)
             _try_two(data, state, hyper, i, ui, j, uj, gain + rng.standard_exponential())
 
 

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from obliq.common.checks import Floats
+from obliq.common.checks import Floats, Ints
 from obliq.common.jit import REORDER, kernel
 
 #: A coefficient whose logarithm is below this counts as 0 in the likelihood and in D. Nine in ten
@@ -55,6 +55,17 @@ class Hyper(NamedTuple):
 def coefficient(u: float) -> float:
     """x for a given u."""
     return math.exp(u) if u > LOG_NEGLIGIBLE else 0.0
+
+
+@kernel(**INNER)
+def indices_above(u: Floats, floor: float, indices: Ints) -> int:
+    """Write the indices at which u is above `floor` to the start of `indices`, and count them."""
+    size = 0
+    for i in range(u.size):
+        if u[i] > floor:
+            indices[size] = i
+            size += 1
+    return size
 
 
 @kernel(**INNER)

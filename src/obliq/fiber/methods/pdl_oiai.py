@@ -18,14 +18,14 @@ ITERATIONS = 8
 
 
 def solve(problem: Problem) -> Fit:
-    """Alternate the choice of atoms with that of theta, until a theta comes again."""
+    """Alternate the choice of atoms with that of theta, from the pilot's, until one comes again."""
     pilot = pilot_fit(problem)
     return answer(pilot, "pdl-oiai", [_learn(piece) for piece in pieces(pilot)])
 
 
 def _learn(piece: Piece) -> Found:
     dictionary = piece.dictionary
-    theta, tried, fits = len(dictionary.thetas) // 2, set(), []
+    theta, tried, fits = dictionary.nearest(piece.width), set(), []
     while theta not in tried:
         tried.add(theta)
         support = _pursue(dictionary.atoms[:, theta].astype(float), piece)

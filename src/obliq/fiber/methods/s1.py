@@ -22,7 +22,7 @@ MAX_ROUNDS = 35
 STEADY_ROUNDS = 4
 #: The sweeps of a round, of which every `THINNING`-th enters Q, as a fraction of the warm-up.
 ROUND, THINNING = 0.1, 5
-#: A run of coefficients is a peak if it holds this fraction of the weakest grating.
+#: A coefficient is part of a peak if it exceeds this fraction of the weakest grating.
 PEAK = 0.25
 
 
@@ -62,10 +62,11 @@ def bisect(run: Sampler, piece: Piece) -> int:
     """
     low, high = 0, len(piece.dictionary.thetas) - 1
     theta = int(run.rng.integers(high + 1))
+    length = min(run.warmup, CHUNK)
     while low < high:
         chain = run.chain(piece, theta)
-        chain.cool(run.cooling)
-        peaks = count_peaks(chain.run(run.cooling, tune=True).x, PEAK * piece.weakest)
+        chain.warm_up(0, length, length, learn_theta=False)
+        peaks = count_peaks(chain.run(length // 3).x, PEAK * piece.weakest)
         if peaks == piece.count:
             break
         low, high = (low, theta - 1) if peaks > piece.count else (theta + 1, high)
@@ -74,10 +75,8 @@ def bisect(run: Sampler, piece: Piece) -> int:
 
 
 def count_peaks(draws: Floats, least: float) -> int:
-    """The median number of separate runs of atoms that, with their neighbours, exceed `least`."""
-    padded = np.pad(draws, ((0, 0), (2, 2)))
-    high = padded[:, :-2] + padded[:, 1:-1] + padded[:, 2:] > least
-    starts = np.diff(high.astype(int), prepend=0) > 0
+    """The median number of separate runs of coefficients above `least`."""
+    starts = np.diff((draws > least).astype(int), prepend=0) > 0
     return int(np.median(starts.sum(axis=1)))
 
 

@@ -9,9 +9,9 @@ from obliq.fiber.sparse.prior import SparsePrior
 from obliq.fiber.sparse.result import SampledFit, sampled_fit
 from obliq.fiber.sparse.sampling import CHAINS, DRAWS, Progress, Sampler
 
-#: The chains start at widths spread over this range round the pilot's. From much wider atoms, a
-#: chain takes a close pair for one grating and is slow to part it.
-START_WIDTHS = (0.8, 1.1)
+#: The chains start at widths spread over this range round the pilot's. Much wider atoms merge a
+#: close pair, much narrower ones build each grating of several, and a chain is slow to undo either.
+START_WIDTHS = (0.92, 1.08)
 
 
 def solve(

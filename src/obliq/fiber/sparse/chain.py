@@ -17,8 +17,10 @@ SIGNIFICANT = 1e-3
 #: ``mixed`` runs Metropolis moves, and NUTS on the significant coefficients. ``nuts`` is the
 #: paper's sampler: NUTS on all coefficients, and theta drawn from its whole grid.
 SAMPLERS = {
-    "mixed": Plan(redraws=2, passes=6, depth=4, floor=math.log(SIGNIFICANT), block=16, tuning=0.0),
-    "nuts": Plan(redraws=0, passes=0, depth=8, floor=-math.inf, block=2**30, tuning=0.0),
+    "mixed": Plan(
+        redraws=2, passes=3, refits=32, depth=4, floor=math.log(SIGNIFICANT), block=8, tuning=0.0
+    ),
+    "nuts": Plan(redraws=0, passes=0, refits=0, depth=8, floor=-math.inf, block=2**30, tuning=0.0),
 }
 
 #: About where every coefficient starts.
@@ -26,6 +28,8 @@ FIRST_COEFFICIENT = 0.01
 #: The first step of NUTS, in units of the noise level, and how fast the warm-up changes it.
 FIRST_STEP = 0.3
 TUNING = 0.2
+#: At this noise, 15 dB below the signal, the peaks are clear but theta still moves freely.
+MILD = 0.03
 
 
 class Sweeps(NamedTuple):
@@ -56,18 +60,27 @@ class Chain:
         """Continue at the theta of this index."""
         self.hyper = self.hyper._replace(theta=theta)
 
-    def cool(self, count: int) -> None:
-        """Sweep while the noise's lower limit falls from the samples' power to its own level.
+    def warm_up(self, start: int, end: int, length: int, *, learn_theta: bool) -> None:
+        """Make the sweeps from `start` to `end` of a warm-up of `length`.
 
-        With the true noise from the start, a chain keeps the first peaks that it finds.
+        With the true noise from the outset, a chain keeps the first peaks and the first theta that
+        it finds. So the noise is held up: in the first third, with theta fixed, it falls from the
+        samples' power to `MILD` of it, and in the second to its own level.
         """
         hot = max(float(np.mean(self.piece.y**2)), self.piece.noise)
-        self._sweep(np.geomspace(hot, self.piece.noise, count), False, TUNING)
+        levels = np.log([hot, max(MILD * hot, self.piece.noise), self.piece.noise])
+        thirds = 3 * np.arange(start, end) / length
+        floors = np.where(thirds < 2, np.exp(np.interp(thirds, range(3), levels)), self._floor)
+        self._sweep(floors[thirds < 1], False, TUNING)
+        self._sweep(floors[thirds >= 1], learn_theta, TUNING)
 
     def run(self, count: int, *, learn_theta: bool = False, tune: bool = False) -> Sweeps:
         """Make `count` sweeps. Those that `tune` the step are not from the posterior."""
-        least_noise = np.full(count, self.piece.noise if self.piece.noise_given else 0.0)
-        return self._sweep(least_noise, learn_theta, TUNING if tune else 0.0)
+        return self._sweep(np.full(count, self._floor), learn_theta, TUNING if tune else 0.0)
+
+    @property
+    def _floor(self) -> float:
+        return self.piece.noise if self.piece.noise_given else self.piece.least_noise
 
     def _sweep(self, least_noise: Floats, learn_theta: bool, tuning: float) -> Sweeps:
         plan = self.plan._replace(block=self.plan.block if learn_theta else 1, tuning=tuning)

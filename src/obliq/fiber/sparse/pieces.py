@@ -28,11 +28,14 @@ LONGEST = 32
 #: A window extends this many widths beyond its outer gratings.
 MARGIN = 3
 #: Gratings share a theta only if their widths differ by less than this factor.
-ALIKE = 1.5
+ALIKE = 1.15
 #: The widths that the dictionary spans, relative to the pilot's, for a pulse without a bandwidth.
 NARROWEST, WIDEST = 0.8, 2.0
 #: Noise below this fraction of the strongest reflection's norm is lost in the grid's own error.
 LEAST_NOISE = 1e-3
+#: A residual of this many times the noise is an error of shape. Half of the largest then counts as
+#: noise, or the chains would each spend atoms on it in their own way.
+SHAPE_ERROR = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +50,8 @@ class Piece:
         The number of gratings and, by the pilot, the weakest's coefficient and their mean FWHM.
     noise, noise_given
         The noise variance, and whether it is the caller's rather than the pilot's.
+    least_noise
+        The variance below which the dictionary's own errors matter. `noise` is at least this.
     entire
         Whether `y` is the caller's samples, all of them.
     """
@@ -59,6 +64,7 @@ class Piece:
     width: float
     noise: float
     noise_given: bool
+    least_noise: float
     entire: bool
 
     @property
@@ -109,18 +115,21 @@ def _piece(pilot: Fit, group: range, residual: Floats) -> Piece:
     # The samples without the baseline and without the gratings of other pieces.
     heights = pilot.amplitudes[own] * [pilot.pulse.gain_at(width) for width in widths]
     gratings = pilot.pulse.profile((axis[:, None] - pilot.centers[own]) / widths) @ heights
-    y = residual[window] + gratings if phi is None else residual + phi @ gratings
+    misfit = residual[window] if phi is None else residual
+    samples = np.column_stack([misfit + (gratings if phi is None else phi @ gratings), misfit])
 
     delays = _delays(axis, float(widths.min()))
     oversampled = len(axis) > len(delays)
     if oversampled:
-        phi, y = _condense(axis, delays, phi, y)
+        phi, samples = _condense(axis, delays, phi, samples)
         axis = delays
     atoms = dictionary(
         pilot.pulse, _thetas(pilot, widths), delays, axis, np.eye(len(axis)) if phi is None else phi
     )
     nearest = atoms.nearest(widths.mean())
     unit = max(float(heights.max() / atoms.heights[nearest]), pilot.noise_std) or 1.0
+    y, worst = samples[:, 0], float(np.abs(samples[:, 1]).max())
+    least = max(worst / 2 / unit * (worst > SHAPE_ERROR * pilot.noise_std), LEAST_NOISE)
     return Piece(
         dictionary=atoms,
         y=y / unit,
@@ -128,8 +137,9 @@ def _piece(pilot: Fit, group: range, residual: Floats) -> Piece:
         count=len(group),
         weakest=float(heights.min() / atoms.heights[nearest]) / unit,
         width=float(widths.mean()),
-        noise=max(pilot.noise_std / unit, LEAST_NOISE) ** 2,
+        noise=max(pilot.noise_std / unit, least) ** 2,
         noise_given=problem.noise_std is not None,
+        least_noise=least**2,
         entire=len(group) == len(pilot.centers) and len(y) == len(residual) and not oversampled,
     )
 
@@ -164,7 +174,7 @@ def _thetas(pilot: Fit, widths: Floats) -> Floats:
 
 
 def _condense(axis: Floats, knots: Floats, phi: Floats | None, y: Floats) -> tuple[Floats, Floats]:
-    """A matrix and samples that say as much as `phi` and `y` of a trace linear between `knots`.
+    """A smaller `phi` and ``y[sample, :]`` that say as much of a trace linear between `knots`.
 
     The new samples are an orthonormal projection of the old, so white noise keeps its level.
     """
@@ -181,4 +191,4 @@ def _condense(axis: Floats, knots: Floats, phi: Floats | None, y: Floats) -> tup
     energies, directions = np.linalg.eigh(gram)
     seen = energies > 1e-10 * energies[-1]
     norms, directions = np.sqrt(energies[seen]), directions[:, seen].T
-    return norms[:, None] * directions, directions @ (mixing.T @ y) / norms
+    return norms[:, None] * directions, directions @ (mixing.T @ y) / norms[:, None]

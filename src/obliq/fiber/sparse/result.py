@@ -1,6 +1,6 @@
 """What ``s1`` and ``s2`` return: a fit with its draws and their diagnostics."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -18,6 +18,8 @@ from obliq.fiber.sparse.sampling import Posterior
 #: Above this R-hat the chains disagree, and below this many effective draws a mean is shaky.
 MAX_R_HAT = 1.05
 MIN_ESS = 50
+#: Theta comes without a standard error, so only a plain disagreement on it is worth a doubt.
+MAX_THETA_R_HAT = 1.2
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -76,15 +78,8 @@ def sampled_fit(
     draws = _draws(pilot, posteriors, order) if posteriors else {}
     r_hat, ess = diagnose(draws["centers"]) if draws else (np.empty(0), np.empty(0))
     largest = [_largest(posterior) for posterior in posteriors]
-    unsettled = np.flatnonzero(~(r_hat <= MAX_R_HAT) | (ess < MIN_ESS))
-    if len(unsettled):
-        doubts = (
-            f"The chains disagree on {named(unsettled.tolist())} (R-hat up to {r_hat.max():.2f}, "
-            f"as few as {ess.min():.0f} effective draws). Ask for more draws.",
-            *doubts,
-        )
     return SampledFit(
-        **vars(fit) | {"doubts": (*fit.doubts, *doubts)},
+        **vars(replace(fit, doubts=(*fit.doubts, *_disagreements(draws, r_hat, ess), *doubts))),
         posterior_std=joined([piece.spread for piece in found])[order],
         r_hat=r_hat,
         ess=ess,
@@ -105,6 +100,19 @@ def diagnose(draws: Floats) -> tuple[Floats, Floats]:
         r_hat = array_stats.rhat(scaled, chain_axis=0, draw_axis=1)
         ess = array_stats.ess(scaled, chain_axis=0, draw_axis=1)
     return np.where(spans > 0, r_hat, 1.0), ess
+
+
+def _disagreements(draws: dict[str, Floats], r_hat: Floats, ess: Floats) -> Iterator[str]:
+    unsettled = np.flatnonzero(~(r_hat <= MAX_R_HAT) | (ess < MIN_ESS))
+    if len(unsettled):
+        yield (
+            f"The chains disagree on {named(unsettled.tolist())} (R-hat up to {r_hat.max():.2f}, "
+            f"as few as {ess.min():.0f} effective draws). Ask for more draws."
+        )
+    for name in {"theta", "width"} & set(draws):
+        worst = diagnose(np.atleast_3d(draws[name]))[0].max()
+        if not worst <= MAX_THETA_R_HAT:
+            yield f"The chains disagree on the gratings' {name} (R-hat {worst:.2f})."
 
 
 def _found(posterior: Posterior) -> Found:

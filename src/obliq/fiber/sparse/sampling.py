@@ -75,7 +75,6 @@ class Sampler:
         most = MAX_VALUES // (self.chains * max(len(pilot.centers), 1))
         self.draws = whole("draws", draws, MIN_DRAWS, most)
         self.warmup = max(round(WARMUP * self.draws), LEAST_WARMUP)
-        self.cooling = min(self.warmup // 3, CHUNK)
         self.rng = generator(pilot.problem.seed)
         self._done, self._total = 0, len(groups(pilot)) * (self.warmup + self.draws)
 
@@ -84,18 +83,18 @@ class Sampler:
         return Chain(piece, self.prior, self.name, theta, self.rng.spawn(1)[0])
 
     def warm_up(self, chains: list[Chain], *, learn_theta: bool) -> None:
-        """Let the chains find the peaks at the theta they start from, then tune their steps."""
-        thread_map(partial(Chain.cool, count=self.cooling), chains)
-        self._advance(self.cooling)
-        for count in self._chunks(self.warmup - self.cooling):
-            thread_map(partial(Chain.run, count=count, learn_theta=learn_theta, tune=True), chains)
+        """Let the chains find the peaks and tune their steps."""
+        for start, end in self._chunks(self.warmup):
+            warm = partial(Chain.warm_up, start=start, end=end, length=self.warmup)
+            thread_map(partial(warm, learn_theta=learn_theta), chains)
 
     def sample(self, chains: list[Chain], *, learn_theta: bool) -> Posterior:
         """Draw from warm chains."""
         piece = chains[0].piece
         chunks, mean, best, least = [], np.zeros(len(piece.dictionary.delays)), np.empty(0), np.inf
-        for count in self._chunks(self.draws):
-            records = thread_map(partial(_record, count=count, learn_theta=learn_theta), chains)
+        for start, end in self._chunks(self.draws):
+            keep = partial(_record, count=end - start, learn_theta=learn_theta)
+            records = thread_map(keep, chains)
             for record in records:
                 mean += record.total / (self.draws * len(chains))
                 if record.energy < least:
@@ -107,16 +106,14 @@ class Sampler:
         }
         return Posterior(draws, piece.dictionary.delays, mean, best, piece.width, piece.entire)
 
-    def _chunks(self, sweeps: int) -> Iterator[int]:
+    def _chunks(self, sweeps: int) -> Iterator[tuple[int, int]]:
+        """The starts and ends of chunks, with a report of progress after each."""
         for start in range(0, sweeps, CHUNK):
-            count = min(CHUNK, sweeps - start)
-            yield count
-            self._advance(count)
-
-    def _advance(self, sweeps: int) -> None:
-        self._done += sweeps
-        if self.progress:
-            self.progress(self._done, self._total)
+            end = min(start + CHUNK, sweeps)
+            yield start, end
+            self._done += end - start
+            if self.progress:
+                self.progress(self._done, self._total)
 
 
 def _reflections(piece: Piece, sweeps: Sweeps) -> tuple[Floats, Floats]:

@@ -43,12 +43,17 @@ class Record:
     centers: Floats
 
 
+def skewed(offsets: Floats) -> Floats:
+    """The level at `offsets` from the midpoint of a skewed pulse's half-height crossings."""
+    u = offsets / PULSE.width_at(NOMINAL_THETA) + SKEW / 2
+    return PULSE.profile(u / (1 + SKEW * np.sign(u)))
+
+
 @cache
 def stand_in() -> Record:
-    """Four skewed, off-grid pulses, each centred between its half-height crossings."""
+    """Four skewed, off-grid pulses, on a record of the paper's length that starts at 3 us."""
     axis = AXIS + 3
-    u = (axis[:, None] - DELAYS) / PULSE.width_at(NOMINAL_THETA) + SKEW / 2
-    clean = PULSE.profile(u / (1 + SKEW * np.sign(u))) @ HEIGHTS
+    clean = skewed(axis[:, None] - DELAYS) @ HEIGHTS
     noise = np.hypot(DARK_NOISE, SHOT_NOISE * np.sqrt(clean))
     return Record(np.random.default_rng(0).normal(clean, noise), axis, "µs", PULSE, DELAYS)
 

@@ -70,7 +70,7 @@ def trial(_: Setting, rng: np.random.Generator, __: None) -> Outcome:
     thetas, outcome = found.piece.dictionary.thetas, {}
     for name, posterior in found.fixed.items():
         outcome[name] = delay_errors(found.frame, posterior.draws["centers"].mean(axis=(0, 1)))
-        outcome[name]["coefficients"] = np.count_nonzero(posterior.best > SIGNIFICANT)
+        outcome[name]["coefficients"] = float(np.sum(posterior.best > SIGNIFICANT))
         outcome[name]["stray"] = _stray(found.frame, posterior)
     for name, (_start, path) in found.paths.items():
         theta = relative(thetas[path[-1].theta], NOMINAL_THETA)
@@ -128,7 +128,7 @@ def _coefficient(ax: Axes, found: Experiment) -> None:
     x = s1.warm_chains(found.sampler, found.piece, theta)[0].run(HISTOGRAM_DRAWS).x
     amplitudes = x * found.piece.unit * atoms.amplitudes[theta]
     for name, index in ("at a grating", mean.argmax()), ("far from all", len(mean) // 2):
-        ax.hist(amplitudes[:, index], 60, (0, 1.3), histtype="step", log=True, label=name)
+        ax.hist(amplitudes[:, index], 60, range=(0, 1.3), histtype="step", log=True, label=name)
     ax.set(title="posterior of one coefficient", xlabel="amplitude", ylabel="draws")
 
 
@@ -183,7 +183,7 @@ def conclude(results: Results) -> str:
 
 STUDY = Study(
     title="Weiss and Zoubir, Figures 1 and 4: the prior, and how S1 and S2 learn theta",
-    trials=100,
+    trials=30,
     settings=[{"snr_db": 20, "ratio": 0.5}],
     metrics={
         "coefficients": "mean",
