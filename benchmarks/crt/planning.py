@@ -15,6 +15,7 @@ CASES: dict[str, dict[str, Any]] = {
     "dual PRF": {"moduli": [19.95, 26.6], "span": (-39.9, 39.9)},
     "fringes": {"moduli": [42, 45, 48], "span": (0, 1920), "relative": True},
     "six moduli, one number": {"moduli": benchmark_moduli(6), "span": (0, 1e7)},
+    "sixteen moduli, a span of 1e14": {"moduli": benchmark_moduli(16), "span": (0, 1e14)},
     "three moduli, two numbers": {"moduli": [39, 40, 41], "span": (0, 1000), "count": 2},
     "benchmark, two numbers": {"moduli": benchmark_moduli(4), "span": SPAN, "count": 2},
     "four moduli, three numbers": {"moduli": benchmark_moduli(4), "span": SPAN, "count": 3},

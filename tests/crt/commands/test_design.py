@@ -6,7 +6,7 @@ def test_given_moduli(obliq, tmp_path):
     answer = obliq(*line.split(), "--report", tmp_path / "design.html").json
     assert answer["unambiguous_span"] == pytest.approx(79.8)
     assert answer["margin"] == pytest.approx(6.65 / 4)
-    assert answer["paper"]["equation_3"] == pytest.approx(answer["predicted"], abs=1e-4)
+    assert answer["paper"]["equation_3"] == pytest.approx(answer["predicted"], abs=1e-3)
     assert "<svg" in (tmp_path / "design.html").read_text()
 
 

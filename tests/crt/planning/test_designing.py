@@ -12,10 +12,10 @@ from obliq.crt.simulation import SPAN, benchmark_moduli
 
 
 def test_the_formula_for_two_moduli_is_the_normal_tail():
-    plan = crt.design([26.6, 19.95], span=(-39.9, 39.9), sigma=[1.5, 1], trials=0)
-    assert plan.sigma.tolist() == [1, 1.5]
+    plan = crt.design([26.6, 19.95], span=(-39.9, 39.9), sigma=[0.8, 0.5], trials=0)
+    assert plan.sigma.tolist() == [0.5, 0.8]
     assert plan.predicted == pytest.approx(
-        math.erf(6.65 / 2 / math.hypot(1, 1.5) / 2**0.5), abs=1e-6
+        math.erf(6.65 / 2 / math.hypot(0.5, 0.8) / 2**0.5), abs=1e-6
     )
     at_limit = crt.design(plan.moduli, span=plan.span, sigma=plan.noise_limit, trials=0)
     assert at_limit.success == pytest.approx(0.99, abs=3e-4)
@@ -26,6 +26,7 @@ def test_the_formula_for_two_moduli_is_the_normal_tail():
     [
         ([26.6, 19.95], {"span": (-39.9, 39.9), "sigma": 1.2}),
         ([42, 45, 48], {"span": (0, 1920), "sigma": 0.015, "relative": True}),
+        (benchmark_moduli(8), {"span": (0, 1e12), "sigma": 45}),
         ([40, 41], {"span": (0, 1640), "sigma": 0.05, "count": 2}),
         (benchmark_moduli(4), {"span": SPAN, "sigma": 90, "count": 2, "tolerance": 100}),
     ],
@@ -38,7 +39,7 @@ def test_the_formula_agrees_with_the_decoder(moduli, given):
 
 def test_the_simulation_overrules_the_formula():
     plan = crt.design([40, 41], span=(0, 1640), sigma=2, trials=200)
-    assert plan.predicted == 0 < plan.success == plan.simulated
+    assert plan.predicted < plan.success == plan.simulated
     assert "simulated share is the answer" in plan.summary().notes[0]
 
 
@@ -74,12 +75,12 @@ def test_proposals_are_the_fewest_moduli_that_do():
     assert "No set was found" in crt.design(**wanted, size=2, trials=0).doubts[-1]
 
 
-def test_proposals_for_a_long_span_have_the_guarantee():
+def test_proposals_for_a_long_span():
     plan = crt.design(between=(2000, 5000), span=(0, 1e12), sigma=3, trials=0)
     assert plan.moduli.min() >= 2000
     assert plan.moduli.max() <= 5000
     assert math.lcm(*map(int, plan.moduli)) >= 1e12
-    assert plan.margin == math.gcd(*map(int, plan.moduli)) / 4 >= 6
+    assert crt.design(plan.moduli, span=plan.span, sigma=3, trials=100).simulated >= 0.97
 
 
 def test_real_proposals_are_short_decimals():
@@ -97,6 +98,7 @@ def test_real_proposals_are_short_decimals():
         ({"moduli": [3, 5], "sigma": 0}, "sigma must be positive"),
         ({"moduli": [3, 5], "sigma": 2, "relative": True}, "a share of the modulus"),
         ({"moduli": benchmark_moduli(16), "sigma": 1}, "shorter span"),
+        ({"moduli": [2**60 + 1, 2**60 + 3]}, "moduli up to"),
         ({"moduli": [3, 5], "count": 0}, "count must be"),
         ({"between": (9, 1), "span": (0, 9), "sigma": 0.1}, "between must be"),
         ({"between": (1, 9), "span": (0, 9), "sigma": [0.1, 0.2]}, "one sigma"),

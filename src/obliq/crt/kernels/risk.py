@@ -1,4 +1,4 @@
-"""The chance that noise makes a wrong answer fit better than the right one, as a union bound.
+"""A number's *risk*: how many wrong answers noise is expected to make fit better than it.
 
 A shift u is a *near fold* of some moduli if each has a multiple close to u; its *misfit* s is the
 weighted squared spread of those multiples. Two kinds of rival are summed:
@@ -53,7 +53,7 @@ def _fold_risk(moduli: Floats, weights: Floats, every: Bools, span: float) -> tu
     anchor, total = len(moduli) - 1, 0.0
     for weight in weights:
         total += weight
-    risk, nearest = 0.0, math.inf
+    risk, nearest = 0.0, moduli[anchor] ** 2 * weights[anchor]
     for j in range(anchor):  # a single residue taken a whole turn off
         share = weights[j] / total
         misfit = moduli[j] ** 2 * weights[j] * (1.0 - share)

@@ -18,13 +18,17 @@ from obliq.crt.planning.spans import unambiguous_span
 from obliq.crt.problem import MAX_COUNT
 
 MAX_TRIALS = 100_000
+#: A float does not hold every digit of a larger integer, so its period would be wrong.
+MAX_MODULUS = 2.0**53
+#: The longest modulus over the shortest.
+MAX_RATIO = 1e12
 #: The most moduli in a proposed set.
 MAX_SIZE = 16
 #: How many sets are proposed.
 PROPOSALS = 5
 #: The noise must be at least this share of the span, or rounding would count as noise.
 MIN_NOISE = 1e-15
-#: The formula errs low, so a set is simulated if the formula gives it this much.
+#: The formula may err low, so a set is simulated if the formula gives it this much.
 _PROMISING = 0.9
 #: Shares above this count as equally good.
 _CERTAIN = 0.9999
@@ -87,6 +91,7 @@ def design(
         if not (between is None and size is None and step is None):
             raise InputError("give either moduli to judge, or between, size and step for proposals")
         periods = check_moduli(moduli)
+        _check_size(periods)
         noise, order = check_sigma(sigma, periods), np.argsort(periods, kind="stable")
         span = _default_span(periods, count) if span is None else check_span(span, periods)
         goal = Goal(span, count, None if noise is None else noise[order], relative, tolerance)
@@ -100,7 +105,8 @@ def design(
         raise InputError("proposals take one sigma, since the moduli are not yet known")
     ends = grid.moduli(np.array([grid.first, grid.last]))
     goal = Goal(check_span(span, ends), count, noise, relative, tolerance)
-    _check_noise(goal, ends)
+    _check_size(ends)
+    _check_noise(goal, ends[1:])
     most = min(grid.last - grid.first + 1, MAX_SIZE)
     sizes = range(1, most + 1) if size is None else [whole("size", size, 1, most)]
     return _propose(grid, list(sizes), goal, trials, rng)
@@ -111,6 +117,14 @@ def _default_span(moduli: Floats, count: int) -> tuple[float, float]:
     if length == math.inf:
         raise InputError("give the span, since the moduli have no common period")
     return 0.0, length
+
+
+def _check_size(moduli: Floats) -> None:
+    if moduli.max() > MAX_MODULUS or moduli.max() > MAX_RATIO * moduli.min():
+        raise InputError(
+            f"design takes moduli up to 2**53 and within a factor of {MAX_RATIO:g} of one another, "
+            f"but these run from {moduli.min():g} to {moduli.max():g}"
+        )
 
 
 def _check_noise(goal: Goal, moduli: Floats) -> None:
@@ -135,8 +149,6 @@ def _propose(
     tried: list[tuple[float, Floats]] = []
     for size in sizes:
         sets = best_sets(grid, size, goal, PROPOSALS, rng)
-        if not len(sets):
-            continue
         predicted = predict(sets[0], goal) or 0.0
         if predicted > _CERTAIN and (limit := noise_limit(sets[0], goal)) is not None:
             # The risks are too small to choose by, so prefer the sets that bear the most noise.
@@ -147,10 +159,6 @@ def _propose(
             first = judge(sets[0], goal, trials, rng)
             if (first.success or 0) >= TARGET:
                 return _ranked([first, *(judge(moduli, goal, trials, rng) for moduli in sets[1:])])
-    if not tried:
-        raise InputError(
-            f"the range holds no {sizes[0]} coprime moduli, which so long a span needs"
-        )
     sets = max(reversed(tried), key=lambda pair: pair[0])[1]
     best = _ranked([judge(moduli, goal, trials, rng) for moduli in sets])
     if (best.success or 0) >= TARGET:

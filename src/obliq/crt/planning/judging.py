@@ -68,8 +68,8 @@ def _doubts(design: Design) -> tuple[str, ...]:
         )
     if not is_scannable(design.moduli, length):
         doubts.append(
-            "The span has too many folds to look at each, so the margin and the formula give only "
-            "what the common factor guarantees, which may be far less than the decoder reaches."
+            "The span has too many folds to look at each. The margin is a lower bound, and so is "
+            "the formula for several numbers; the decoder may reach far more."
         )
     return tuple(doubts)
 
@@ -78,7 +78,7 @@ def _simulated(design: Design, trials: int | None, rng: np.random.Generator) -> 
     # Only this step needs the decoder, whose kernels take a while to load.
     from obliq.crt.planning.trials import disjoint_votes, draw, share_found, usual_trials
 
-    trials = trials or usual_trials(design.moduli, design.goal)
+    trials = trials or usual_trials(design.moduli, design.goal, design.predicted)
     drawn = draw(design.moduli, design.goal, trials, rng)
     if design.paper and (votes := disjoint_votes(drawn, rng)):
         paper = replace(

@@ -1,15 +1,17 @@
 """The share of numbers that a maximum-likelihood decoder finds, by formula."""
 
 import math
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
+from scipy.special import gammainc
 
 from obliq.common.checks import Bools, Floats
 from obliq.crt.kernels.risk import risks
 from obliq.crt.planning.goal import Goal
 from obliq.crt.planning.guarantees import chance_within
-from obliq.crt.planning.spans import is_scannable, unambiguous_span
+from obliq.crt.planning.spans import exact_period, is_scannable, power_sum_bound
 from obliq.crt.robust.factors import common_factor
 
 #: The share of numbers found at which moduli count as good enough.
@@ -18,24 +20,52 @@ TARGET = 0.99
 MOST_SPLITS = 127
 #: Folds times splits in one prediction, which sets how many splits a long span gets.
 _MOST_STEPS = 1_000_000
+#: Of a span too long to scan, this many folds are scanned all the same: similar moduli fail there.
+_FIRST_FOLDS = 20_000
 
 
 def predict(moduli: Floats, goal: Goal, louder: float = 1.0) -> float | None:
     """The share found with the ascending `moduli`, at `louder` times the goal's noise.
 
-    For a span too long to scan it is the chance of the deterministic guarantee, if that applies.
+    It is None for several numbers in a span too long to scan, unless the guarantee covers it.
     """
     sigma = louder * goal.noise(moduli)
     if is_scannable(moduli, goal.length):
-        splits = int(np.clip(_MOST_STEPS * moduli[-1] / goal.length, 4, MOST_SPLITS))
-        right = max(1 - float(risk_of(moduli[None], sigma[None], goal, splits)[0][0]), 0.0)
-    elif (width := guaranteed_width(moduli, goal)) is not None:
-        right = chance_within(width, sigma, goal.count)
+        right = _by_rivals(moduli, sigma, goal)
     else:
-        return None
+        width = guaranteed_width(moduli, goal)
+        right = 0.0 if width is None else chance_within(width, sigma, goal.count)
+        if goal.count == 1:
+            right = max(right, _by_density(moduli, sigma, goal))
+        elif width is None:
+            return None
     if goal.tolerance is None:
         return right
     return right * math.erf(goal.tolerance / standard_error(sigma) / math.sqrt(2))
+
+
+def _by_rivals(moduli: Floats, sigma: Floats, goal: Goal) -> float:
+    """The chance that no rival wins, if they do so independently."""
+    splits = int(np.clip(_MOST_STEPS * moduli[-1] / goal.length, 4, MOST_SPLITS))
+    risk, _ = risk_of(moduli[None], sigma[None], goal, splits)
+    return math.exp(-risk[0])
+
+
+def _by_density(moduli: Floats, sigma: Floats, goal: Goal) -> float:
+    """One number's chance if all but the first wrong folds are scattered at random.
+
+    In units of the noise, the residues lie a chi distance from the right fold, in L - 1 dimensions.
+    It wins if the ball of that radius is empty, and the first fold fills an exponential volume.
+    """
+    if goal.length > exact_period(moduli) * (1 + 1e-6):
+        return exact_period(moduli) / goal.length
+    first = _by_rivals(moduli, sigma, replace(goal, span=(0, _FIRST_FOLDS * moduli[-1])))
+    half = (len(moduli) - 1) / 2
+    log_density = math.log(goal.length / standard_error(sigma)) - np.log(moduli / sigma).sum()
+    log_ball = half * math.log(math.pi) - math.lgamma(half + 1)
+    volumes = -np.log(np.linspace(0, 1, 2001)[1::2])
+    squared_radii = np.exp((np.log(volumes) - log_density - log_ball) / half)
+    return first * float(gammainc(half, squared_radii / 2).mean())
 
 
 def standard_error(sigma: Floats) -> float:
@@ -49,7 +79,7 @@ def guaranteed_width(moduli: Floats, goal: Goal) -> float | None:
     if factors is None:
         return None
     widening = 2 * factors.factor if goal.count > 1 else 0.0  # by the cut of the small circle
-    if goal.length + widening > unambiguous_span(moduli, goal.count) * (1 + 1e-6):
+    if goal.length + widening > power_sum_bound(moduli, goal.count) * (1 + 1e-6):
         return None
     return factors.factor / (2 * goal.count)
 

@@ -72,7 +72,7 @@ class Design:
         The share of numbers that `decode` is expected to find: `predicted`, unless that lies
         outside `interval`, and then `simulated`.
     predicted
-        That share by formula, a union bound over wrong folds and traded residues.
+        That share by formula, from the chances of wrong folds and of traded residues.
     simulated, interval, trials
         That share on `trials` simulated problems, and its 95% confidence interval.
     paper

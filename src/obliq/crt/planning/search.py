@@ -11,7 +11,7 @@ from obliq.common.checks import Floats, Ints, floats, positive
 from obliq.common.errors import InputError
 from obliq.crt.planning.goal import Goal
 from obliq.crt.planning.prediction import predict, risk_of
-from obliq.crt.planning.spans import is_scannable
+from obliq.crt.planning.spans import is_scannable, power_sum_bound
 
 #: Folds that the search for one size may look at, which takes about a second.
 WORK = 60_000_000
@@ -21,6 +21,8 @@ MAX_STEPS = 10**9
 _SPLITS = 15
 #: Candidates in one move of the search, and common factors tried for the built sets.
 _BATCH = 256
+#: Random sets in one draw. A batch of fewer costs as much as this many.
+_LEAST_BATCH = 32
 #: Of sets whose moduli differ by less than this share of the range, only the best is proposed.
 _ALIKE = 0.005
 
@@ -64,13 +66,15 @@ def make_grid(between: tuple[float, float], step: float | None) -> Grid:
 
 
 def best_sets(grid: Grid, size: int, goal: Goal, number: int, rng: np.random.Generator) -> Floats:
-    """``[number, size]`` or fewer: ascending sets of moduli, the best first."""
+    """``[number, size]`` or fewer, but one at least: ascending sets of moduli, the best first."""
     built = np.array(list(_built_sets(grid, size)), np.int64).reshape(-1, size)
     if not is_scannable(grid.moduli(np.array([grid.last])), goal.length):
-        return _guaranteed_sets(grid.moduli(built), goal, number)
+        return _best_predicted(
+            grid.moduli(np.vstack([built, _drawn_sets(grid, size, rng)])), goal, number
+        )
     splits = min(2 ** (size - 1) - 1, _SPLITS) if goal.count > 1 else 0
     folds = goal.length / (grid.last * grid.step)
-    ranking = _Ranking(grid, goal, max(int(WORK / ((folds + 40) * (1 + 2 * splits))), 32))
+    ranking = _Ranking(grid, goal, max(int(WORK / ((folds + 40) * (1 + 2 * splits))), 1))
     allowed = range(grid.first, grid.last + 1)
     if math.comb(len(allowed), size) <= min(ranking.budget, 200_000):
         ranking.add(np.array(list(combinations(allowed, size))))
@@ -99,7 +103,7 @@ class _Ranking:
         scores = np.where(risk > 0, risk, -nearest)  # the margin ranks risks too small to matter
         for index in np.argsort(scores)[:16]:
             self.scores[tuple(sets[index].tolist())] = scores[index]
-        self.budget -= max(len(sets), 32)
+        self.budget -= max(len(sets), _LEAST_BATCH)
         return sets[scores.argmin()], float(scores.min())
 
 
@@ -110,12 +114,8 @@ def _search(ranking: _Ranking, built: Ints, size: int, rng: np.random.Generator)
     ranking.budget = min(ranking.budget, 2000 * batch)
     starts = built[: ranking.budget // 4]
     while ranking.budget > 0:
-        if not len(starts):
-            # Larger moduli fold less, so the starts lean that way, by a random amount.
-            top = rng.integers(size, choices + 1)
-            picks = [rng.choice(top, size, replace=False) for _ in range(min(batch, 32))]
-            starts = first + choices - 1 - np.array(picks)
-        (best, score), starts = ranking.add(starts), built[:0]
+        best, score = ranking.add(starts if len(starts) else _drawn_sets(ranking.grid, size, rng))
+        starts = built[:0]
         unchanged = 0
         while unchanged < size and ranking.budget > 0:
             others = first + rng.choice(choices, min(batch, choices), replace=False)
@@ -145,9 +145,16 @@ def _built_sets(grid: Grid, size: int) -> Iterator[list[int]]:
                 break
 
 
-def _guaranteed_sets(built: Floats, goal: Goal, number: int) -> Floats:
-    """For a span too long to scan: the sets with the largest factors whose guarantee covers it."""
-    for start, moduli in enumerate(built):
-        if predict(moduli, goal) is not None:
-            return built[start : start + number]
-    return built[-number:]
+def _drawn_sets(grid: Grid, size: int, rng: np.random.Generator) -> Ints:
+    """Random ascending sets. Larger moduli fold less, so they lean that way, by a random amount."""
+    top = rng.integers(size, grid.last - grid.first + 2)
+    return np.sort([grid.last - rng.choice(top, size, replace=False) for _ in range(_LEAST_BATCH)])
+
+
+def _best_predicted(sets: Floats, goal: Goal, number: int) -> Floats:
+    """For a span too long to scan: the best of `sets`, or those nearest to covering it."""
+
+    def merit(moduli: Floats) -> tuple[float, float]:
+        return predict(moduli, goal) or 0.0, power_sum_bound(moduli, goal.count)
+
+    return np.array(sorted(np.unique(sets, axis=0), key=merit, reverse=True)[:number])

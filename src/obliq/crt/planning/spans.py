@@ -29,13 +29,14 @@ def unambiguous_span(moduli: Floats, count: int) -> float:
     """
     if count == 1:
         return exact_period(moduli)
-    return max(_partition_bound(moduli, count), _power_sum_bound(moduli, count))
+    return max(_partition_bound(moduli, count), power_sum_bound(moduli, count))
 
 
 def _partition_bound(moduli: Floats, count: int) -> float:
-    """Take a number of one set that the other lacks. In each modulus it is congruent to one of the
-    other's `count` numbers, which divides the moduli into groups, and every group's period divides
-    a difference within the span.
+    """The least, over the ways to divide the moduli into `count` groups, of the longest period.
+
+    Take a number of one set that the other lacks. In each modulus it is congruent to one of the
+    other's numbers. That makes the groups, and each one's period divides a difference in the span.
 
     Two numbers trade residues between two groups of periods P and Q. Unless they reach half the
     whole period, that takes an extent of P + Q, as {0, P + Q} and {P, Q} have.
@@ -61,8 +62,10 @@ def _partition_bound(moduli: Floats, count: int) -> float:
     return bound
 
 
-def _power_sum_bound(moduli: Floats, count: int) -> float:
-    """In units of the common factor, two sets with the same residues have polynomials that agree
+def power_sum_bound(moduli: Floats, count: int) -> float:
+    """An unambiguous span that is quick to find, and the better bound for many moduli.
+
+    In units of the common factor, two sets with the same residues have polynomials that agree
     modulo the period P. So their first unequal sums of powers, the j-th, differ by j P or more.
     That is also the difference of their sums of the j-th monic Chebyshev polynomial, which over an
     extent w is at most 4 N (w / 4)^j.

@@ -28,6 +28,8 @@ def _headline(design: Design) -> str:
     numbers = "one number" if design.count == 1 else f"{design.count} numbers"
     task = f"{numbers} from {design.span[0]:.10g} to {design.span[1]:.10g}"
     subject = f"Moduli {_listed(design.moduli)}"
+    if design.success != design.predicted:
+        return f"{subject}, for {task}: expect to find {_simulated(design)}."
     if design.success is not None:
         return f"{subject}, for {task}: expect to find {_percent(design.success)}."
     return f"{subject}, for {task}: the noise margin is {design.margin:.4g}."
@@ -45,33 +47,40 @@ def _figures(design: Design) -> list[tuple[str, ...]]:
         rows.append(("standard error of a value", f"{design.std:.3g}"))
     if design.predicted is not None:
         rows.append(("found, by formula", _percent(design.predicted)))
-    if design.simulated is not None and design.interval:
-        low, high = design.interval
-        shares = f"{design.simulated:.1%} ({low:.1%} to {high:.1%})"
-        rows.append((f"found, in {design.trials:,} trials", shares))
+    if design.trials:
+        rows.append((f"found, in {design.trials:,} trials", _simulated(design)))
     return rows
+
+
+def _simulated(design: Design) -> str:
+    assert design.interval
+    return f"{design.simulated:.1%} ({design.interval[0]:.1%} to {design.interval[1]:.1%})"
 
 
 def _paper_figures(paper: PaperBounds) -> list[tuple[str, ...]]:
     reach = "" if paper.covers_span else ", on a shorter span"
-    chances = {
-        "chance of that (equation 3)": paper.equation_3,
-        "at most (equation 4)": paper.equation_4,
-        f"one of {paper.voters} disjoint subsets is right": paper.voter_success,
-        "most are, at least (Lemma 4)": paper.lemma_4,
-        "most are, simulated": paper.majority,
-    }
-    return [
+    rows: list[tuple[str, ...]] = [
         ("common factor", f"{paper.factor:.10g}"),
         ("guaranteed if errors span under", f"{paper.error_span:.4g}{reach}"),
-        *((name, _percent(chance)) for name, chance in chances.items() if chance is not None),
     ]
+    if paper.equation_3 is not None and paper.equation_4 is not None:
+        rows.append(("chance of that (equation 3)", _percent(paper.equation_3)))
+        rows.append(("at most (equation 4)", _percent(paper.equation_4)))
+    if paper.voters:
+        rows += [
+            ("disjoint subsets that vote", str(paper.voters)),
+            ("a subset is right, simulated", f"{paper.voter_success:.1%}"),
+            ("most are, at least (Lemma 4)", f"{paper.lemma_4:.1%}"),
+            ("most are, simulated", f"{paper.majority:.1%}"),
+        ]
+    return rows
 
 
 def _proposal(design: Design) -> tuple[str, ...]:
+    success = "unknown" if design.predicted is None else _percent(design.predicted)
     return (
         _listed(design.moduli),
-        "unknown" if design.success is None else _percent(design.success),
+        success if design.success == design.predicted else _simulated(design),
         f"{design.margin:.4g}",
         _levels(design.noise_limit),
         _length(design.unambiguous_span),

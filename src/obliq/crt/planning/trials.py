@@ -30,10 +30,11 @@ class Votes(NamedTuple):
     majority: float
 
 
-def usual_trials(moduli: Floats, goal: Goal) -> int:
+def usual_trials(moduli: Floats, goal: Goal, predicted: float | None) -> int:
     """Enough trials for a thousand numbers, or fewer where each takes the decoder long."""
-    effort = goal.count**2 * len(moduli) * min(goal.length / moduli.max(), 1e4)
-    return int(np.clip(min(1000 / goal.count, 3e6 / effort), 20, 1000))
+    effort = goal.count**2 * len(moduli) * min(goal.length / moduli.max(), 1e3)
+    most = 40 if predicted is not None and predicted < 0.05 else 1000  # it is slowest when lost
+    return int(np.clip(min(1000 / goal.count, 3e6 / effort), 20, most))
 
 
 def draw(moduli: Floats, goal: Goal, trials: int, rng: np.random.Generator) -> Trials:
