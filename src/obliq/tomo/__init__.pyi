@@ -3,9 +3,14 @@ from .comparison import compare as compare
 from .estimation import infer as infer
 from .newick import parse_newick as parse_newick
 from .newick import to_newick as to_newick
+from .readers.receivers import Reading as Reading
+from .readers.receivers import read_receptions as read_receptions
 from .receptions import Receptions as Receptions
+from .result import Episode as Episode
 from .result import Link as Link
 from .result import Result as Result
+from .result import Timeline as Timeline
+from .result import Verdict as Verdict
 from .simulation import classical_model as classical_model
 from .simulation import disguised_model as disguised_model
 from .simulation import hot_spot_model as hot_spot_model

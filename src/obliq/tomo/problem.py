@@ -7,12 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from obliq.common.checks import Seed, generator
+from obliq.common.checks import Bools, Seed, generator
 from obliq.common.errors import InputError
 from obliq.tomo.newick import parse_newick
 from obliq.tomo.receptions import Receptions
 from obliq.tomo.tree import Tree, name_order
 from obliq.tomo.wording import listed
+
+#: A receiver's place shows in the probes that it got and others lost. One that got under a tenth
+#: of the usual number is left out unless it can expect this many such probes.
+_SPARSE_SHARE = 0.1
+_MIN_TELLING_PROBES = 10
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -57,15 +62,10 @@ def pose(
         raise InputError("packed receptions carry their own names and presence")
     believed = None if tree is None else _believed(tree, receptions.names)
 
-    got, listened = receptions.got(), receptions.listened()
-    rows, unplaced = [], {}
-    for row in name_order(receptions.names):
-        if got[row] == 0:
-            unplaced[receptions.names[row]] = "got nothing" if listened[row] else "never listened"
-        elif got[row] == listened[row] and believed is None:
-            unplaced[receptions.names[row]] = "lost nothing"
-        else:
-            rows.append(row)
+    reasons = _reasons(receptions, searching=believed is None)
+    order = name_order(receptions.names)
+    unplaced = {receptions.names[row]: reasons[row] for row in order if reasons[row]}
+    rows = [row for row in order if not reasons[row]]
     known = set(receptions.names)
     receptions = receptions.select(rows)
     return Problem(
@@ -75,6 +75,35 @@ def pose(
         unheard=tuple(name for name in believed.names if name not in known) if believed else (),
         rng=generator(seed),
     )
+
+
+def _reasons(receptions: Receptions, searching: bool) -> list[str]:
+    """Why each receiver has no place, or "" if it has. A given tree places all that got a probe."""
+    got, listened = receptions.got(), receptions.listened()
+    usable = (got > 0) & (got < listened)
+    rules = {"never listened": listened == 0, "got nothing": got == 0}
+    if searching:
+        rules["lost nothing"] = got == listened
+    if searching and usable.sum() > 2:
+        usual_got, usual_loss = (
+            np.median(got[usable]),
+            np.median(1 - got[usable] / listened[usable]),
+        )
+        few = got < min(_SPARSE_SHARE * usual_got, _MIN_TELLING_PROBES / usual_loss)
+        rules["got too few probes"] = few
+        rules["listened only while no other receiver did"] = _alone(receptions, usable & ~few)
+    return [next((why for why, hit in rules.items() if hit[row]), "") for row in range(len(got))]
+
+
+def _alone(receptions: Receptions, among: Bools) -> Bools:
+    """Which receivers never listened together with another of those `among`."""
+    if receptions.present is None:
+        return np.zeros_like(among)
+    once, twice = np.zeros((2, receptions.present.shape[1]), np.uint64)
+    for row in np.flatnonzero(among):
+        twice |= once & receptions.present[row]
+        once |= receptions.present[row]
+    return np.array([not (row & twice).any() for row in receptions.present])
 
 
 def _believed(tree: str | Tree, names: tuple[str, ...]) -> Tree:

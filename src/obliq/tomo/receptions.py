@@ -1,5 +1,6 @@
 """Which receiver got which probe, a bit each."""
 
+import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -123,6 +124,10 @@ class Receptions:
         """How many probes each receiver got."""
         return count_bits(self.received)
 
+    def content_order(self) -> list[int]:
+        """The rows in an order set by what they got, for ties that no name or order may break."""
+        return sorted(range(len(self.names)), key=lambda row: zlib.crc32(self.received[row]))
+
     def listened(self) -> Ints:
         """How many probes were sent while each receiver listened."""
         if self.present is None:
@@ -192,6 +197,8 @@ def _flags(name: str, value: ArrayLike) -> Bools:
 def _pack_columns(flags: Bools) -> Bits:
     """``flags[probes, receivers]`` as a row of bits per receiver."""
     probes, receivers = flags.shape
+    if flags.flags.f_contiguous:
+        return np.array([pack_row(column) for column in flags.T])
     # Eight passes along the rows, where np.packbits would stride down each column.
     cells = flags.view(np.uint8)
     octets = np.zeros((8 * word_count(probes), receivers), np.uint8)

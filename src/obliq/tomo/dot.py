@@ -1,0 +1,28 @@
+"""A tree and its losses in Graphviz's DOT language."""
+
+from collections.abc import Sequence
+
+from obliq.common.terminal import printable
+from obliq.tomo.result import Link
+from obliq.tomo.tree import Tree
+from obliq.tomo.wording import percent
+
+#: Inside a label, Graphviz reads escapes such as ``\\N`` and entities such as ``&lt;``.
+_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
+
+
+def to_dot(tree: Tree, links: Sequence[Link]) -> str:
+    """A graph from the source down: each edge has its loss, and is dashed if its clade is weak."""
+    lines = ["digraph multicast {", "  rankdir=LR;", "  source [shape=box];"]
+    for node in tree.walk():
+        link, parent = links[node], tree.parents[node]
+        shape = "plaintext" if node < len(tree.names) else "ellipse" if link.name else "point"
+        lines.append(
+            f'  n{node} [shape={shape}, label="{printable(link.name).translate(_ESCAPES)}"];'
+        )
+        loss = percent(link.loss) + (" at or just below" if link.dependent else "")
+        style = ", style=dashed" if link.weak else ""
+        lines.append(
+            f'  {"source" if parent < 0 else f"n{parent}"} -> n{node} [label="{loss}"{style}];'
+        )
+    return "\n".join([*lines, "}\n"])

@@ -1,0 +1,41 @@
+"""How many more probes a run needs."""
+
+import math
+
+import numpy as np
+
+from obliq.common.checks import Floats
+from obliq.tomo.receptions import count_bits
+from obliq.tomo.search.branches import WIDEST
+from obliq.tomo.search.bursts import trials
+from obliq.tomo.search.judge import Judge
+
+#: The data are enough when a shared link that loses this share of the mean loss would be found.
+_FAINT_LINK = 0.25
+#: The log likelihood ratio that such a link needs: the price of a node, and a safe margin.
+_DECISIVE = 12.0
+#: And it must be expected to drop this many probes.
+_MIN_LOSSES = 5.0
+
+
+def probes_needed(judge: Judge, losses: Floats, any_weak: bool) -> int:
+    """Roughly how many more probes would settle the tree with these link `losses`; 0 if none.
+
+    A shared link shows as joint losses beyond those that two siblings have by chance, and the
+    evidence grows in step with the probes. That of a weak clade is about half of what it needs.
+    """
+    faint = _FAINT_LINK * float(losses.mean())
+    if len(judge.run.leaves) < 3 or faint * judge.run.receptions.probes < 1e-3:
+        return 0
+    factors = []
+    for node in judge.run.top.forks():
+        family = node.children[:WIDEST]
+        lost, tried = map(count_bits, trials(family))
+        chance = float(np.median((lost + 0.5) / (tried + 1))) ** 2
+        per_probe = (chance + faint) * math.log1p(faint / chance) - faint
+        wanted = judge.burstiness(family) * max(_DECISIVE / per_probe, _MIN_LOSSES / faint)
+        factors.append(wanted / max(float(tried.mean()), 1.0))
+    factor = max(float(np.median(factors)), 2.0 if any_weak else 1.0)
+    more = math.ceil((factor - 1) * judge.run.receptions.probes)
+    step: int = 10 ** (len(str(more)) - 1)
+    return -(-more // step) * step  # up to one significant figure

@@ -1,0 +1,1 @@
+"""The search for the likeliest tree, a small neighbourhood at a time."""

@@ -1,0 +1,90 @@
+"""The rearrangements of a few units, as tables that depend only on how many there are."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import combinations
+
+import numpy as np
+
+from obliq.common.checks import Ints
+
+#: Up to this many siblings, every subset is tried as a new clade.
+_ALL_SUBSETS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Moves:
+    """Trees over the same units, of which the first is the present one.
+
+    Attributes
+    ----------
+    layouts
+        ``[tree, node]``: each node's parent. The units come first and the top last.
+    degrees
+        ``[tree, branching node]``: how many children it has; zero where a tree does without it.
+    """
+
+    layouts: Ints
+    degrees: Ints
+
+
+@lru_cache(maxsize=512)
+def around_link(inside: int, outside: int, rearrange: bool) -> Moves:
+    """The moves that undo a clade of the first `inside` units, which has `outside` siblings.
+
+    The second tree dissolves the clade. With `rearrange`, others follow in which a unit leaves
+    it, joins it, changes places with one on the other side, or pairs up with one there.
+    """
+    units, clade = inside + outside, (1 << inside) - 1
+    trees = [(0, clade), (0, 0)]
+    if rearrange:
+        trees += [(0, clade ^ 1 << unit) for unit in range(units)]
+        for member in range(inside):
+            for other in range(inside, units):
+                pair = 1 << member | 1 << other
+                trees += [(0, clade ^ pair), (pair, clade & ~pair), (pair, clade | pair)]
+    return _table(units, trees)
+
+
+@lru_cache(maxsize=32)
+def among_siblings(units: int) -> Moves:
+    """The moves that gather some siblings under a new node.
+
+    Of many siblings, these are the pairs, all but one, and the runs of neighbours.
+    """
+    everyone = (1 << units) - 1
+    if units <= _ALL_SUBSETS:
+        return _table(units, [(clade,) for clade in range(everyone)])
+    clades = [0] + [everyone ^ 1 << unit for unit in range(units)]
+    for first, last in combinations(range(units), 2):
+        clades += [1 << first | 1 << last, (2 << last) - (1 << first)]
+    return _table(units, [(clade,) for clade in clades])
+
+
+@lru_cache(maxsize=512)
+def flattening(units: int, clades: tuple[int, ...]) -> Moves:
+    """The one move that dissolves all `clades`, each listed before any that holds it."""
+    return _table(units, [clades, (0,) * len(clades)])
+
+
+def layout(units: int, clades: Sequence[int]) -> list[int]:
+    """Each node's parent in the tree with `clades`: sets of units, as bits, or 0 for none."""
+    sets = [*(1 << unit for unit in range(units)), *clades, (1 << units) - 1]
+    top = len(sets) - 1
+    return [
+        next(k for k in range(max(node + 1, units), top + 1) if own & sets[k]) if own else top
+        for node, own in enumerate(sets[:-1])
+    ] + [-1]
+
+
+def _table(units: int, trees: Iterable[Sequence[int]]) -> Moves:
+    """The distinct ones of `trees`, whose clades of one unit or of all are no clades."""
+    distinct: dict[frozenset[int], list[int]] = {}
+    for tree in trees:
+        clades = [clade if 1 < clade.bit_count() < units else 0 for clade in tree]
+        distinct.setdefault(frozenset(clades) - {0}, clades)
+    layouts = np.array([layout(units, clades) for clades in distinct.values()])
+    used = np.array([[1] * units + clades + [1] for clades in distinct.values()]) > 0
+    forks = np.arange(units, layouts.shape[1])
+    return Moves(layouts, ((layouts[:, :, None] == forks) & used[:, :, None]).sum(axis=1))
