@@ -56,8 +56,8 @@ def estimate(
 
     Notes
     -----
-    The model is ``samples = phi @ (baseline + sum_k height_k profile((axis - center_k) / width_k))``
-    plus noise.
+    The model is ``phi @ (baseline + sum_k height_k profile((axis - center_k) / width_k))`` plus
+    noise.
     """
     solve = find_method(methods.__name__, methods.METHODS, method, options)
     problem = pose(samples, axis, phi=phi, count=count, pulse=pulse, noise_std=noise_std, seed=seed)

@@ -44,6 +44,8 @@ class Fit:
         The indices of the gratings that the data do not tell from a neighbour or from the noise.
     doubts
         Reasons not to trust the answer, a sentence each.
+    unit
+        Of the axis, for labels, if a file gave it.
     baseline
         The floor under the gratings along ``problem.axis``, or None if the data call for none.
     problem
@@ -61,6 +63,7 @@ class Fit:
     saturated: tuple[int, ...] = ()
     unresolved: tuple[int, ...] = ()
     doubts: tuple[str, ...] = ()
+    unit: str = ""
     baseline: Floats | None = field(default=None, repr=False)
     problem: Problem = field(repr=False)
 

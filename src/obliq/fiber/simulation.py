@@ -10,6 +10,7 @@ from obliq.fiber.pulses import FilteredGaussian, Gaussian, Pulse
 
 #: The paper's sweep: 134 samples, 100 ns apart.
 AXIS = np.arange(134) * 0.1
+UNIT = "us"
 #: The receiver's nominal bandwidth. A frame's own lies within 20% of it.
 NOMINAL_THETA = 0.6
 #: The reference pulse, with the paper's search range of 0.3 to 1.5 times the nominal bandwidth.
@@ -132,7 +133,7 @@ def moving_series(
     ratio: float | None = 0.5,
     matrix: str = "gauss",
 ) -> tuple[Frame, Floats, Floats]:
-    """A reference frame whose gratings vibrate: that frame, ``samples[T, M]``, ``centers[T, 3]``."""
+    """A reference frame that vibrates: that frame, ``samples[T, M]`` and ``centers[T, 3]``."""
     rng = generator(seed)
     theta = _bandwidth(rng)
     first = reference_frame(rng, snr_db=snr_db, ratio=ratio, matrix=matrix, theta=theta)

@@ -31,13 +31,14 @@ def threshold(places: float, freedom: float) -> float:
 
     It is higher when the noise itself is known from few degrees of `freedom`.
     """
-    return freedom * math.expm1((2 * math.log(places) + CHANCE) / freedom)
+    known = 2 * math.log(places) + CHANCE
+    return known if freedom == math.inf else freedom * math.expm1(known / freedom)
 
 
-def by_chance(freedom: float) -> float:
+def by_chance(freedom: float, deviations: float = DEVIATIONS) -> float:
     """The factor by which a variance from so many degrees of freedom can be too high."""
     spread = 2 / (9 * freedom)  # Wilson and Hilferty's approximation of chi-square
-    return (1 - spread + DEVIATIONS * math.sqrt(spread)) ** 3
+    return (1 - spread + deviations * math.sqrt(spread)) ** 3
 
 
 class _Scan(NamedTuple):
@@ -71,7 +72,7 @@ class Noise:
             self.fine = min(self.white, _stepwise(residual) * len(residual) / self.freedom)
         given = trace.given_variance
         if given and self.white < given * by_chance(self.freedom):
-            self.white, self.fine, self.freedom = given, given, 1e9
+            self.white, self.fine, self.freedom = given, given, math.inf
         self.white = max(self.white, trace.least_variance)
         self.fine = max(self.fine, trace.least_variance)
         self._scans: dict[int, _Scan] = {}

@@ -4,6 +4,7 @@ That is the paper's model. Its answer stands only if the residual calls for noth
 """
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
@@ -25,7 +26,9 @@ GAUSSIAN = Gaussian()
 #: How a Gaussian changes on its way to a flat top, or, backwards, to long tails.
 FLATTENING = bend(FlatTop(2.0))
 #: A first answer is searched over again once it shows this share of what would refute it.
-UNEASY = 0.6
+UNEASY = 0.5
+#: The normal deviate that chance exceeds once in 50,000 times.
+RARE = 4.1
 
 
 def quick_fit(problem: Problem) -> Fit | None:
@@ -91,7 +94,10 @@ def _misfit(
     freedom = len(residual) - 2 * count - 1
     highest = max(box_scores(setup.axis, sums, residual, BOX * width, width / 3)[1].max(), 0.0)
 
-    richer, bounds = np.concatenate((spline(setup.axis, 1), terms)), setup.bounds.copy()
+    richer, bounds = (
+        np.concatenate((_slope(setup.axis[0], setup.axis[-1]), terms)),
+        setup.bounds.copy(),
+    )
     table, added = NO_TABLE, 2
     if problem.pulse is None:
         table, added = FLATTENING, added + 1
@@ -101,11 +107,14 @@ def _misfit(
         bounds[0, WIDTH], bounds[1, WIDTH] = 0, math.inf
     forecast = refine(Setup(*setup[:4], table, bounds), richer, 0, 1.0)[3]
 
-    # Each test's likelihood ratio, over the level that noise reaches once in some thousand frames.
-    grating = (
-        -freedom * math.log(max(1 - highest**2 / rss, 1e-300)) / threshold(len(setup.axis) / 8, 1e9)
+    # Each test's likelihood ratio, over the level that noise reaches once in 50,000 frames.
+    grating = -freedom * math.log(max(1 - highest**2 / rss, 1e-300))
+    others = -(freedom - added / 2) * math.log(max(forecast / rss, 1e-300))
+    return max(
+        grating / threshold(len(setup.axis), math.inf), others / (added * by_chance(added, RARE))
     )
-    others = (
-        -(freedom - added / 2) * math.log(max(forecast / rss, 1e-300)) / (added * by_chance(added))
-    )
-    return max(grating, others)
+
+
+@lru_cache(maxsize=8)
+def _slope(low: float, high: float) -> Floats:
+    return spline(np.array([low, high]), 1)

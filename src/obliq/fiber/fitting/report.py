@@ -82,7 +82,7 @@ def report(
 
 def widening(freedom: float) -> float:
     """The factor on a variance for not knowing the noise exactly: that of Student's t."""
-    return freedom / (freedom - 2) if freedom > 3 else 3.0
+    return 1 / (1 - 2 / freedom) if freedom > 3 else 3.0
 
 
 def unresolved_doubts(unresolved: tuple[int, ...], count: int) -> list[str]:

@@ -13,7 +13,8 @@ from obliq.fiber.kernels.terms import (
     PARAMETERS,
     WIDTH,
     Setup,
-    linearize,
+    jacobian,
+    normal_equations,
     number_parameters,
 )
 
@@ -36,7 +37,8 @@ def refine(
     first = base = np.empty(0, np.int64)
     dampings, damping, rss, gain = np.empty(count), 1e-4, np.inf, 0.0
     for step in range(steps + 1):
-        state = linearize(setup, trial, slots, count)
+        columns, layout = jacobian(setup, trial, slots, count)
+        state = normal_equations(setup.samples, trial, slots, columns, layout)
         if step == 0 or state[1] < rss:
             kept = (rss - state[1]) / gain  # the share of its promise that the step kept
             damping = max(damping * (0.2 if kept > 0.6 else 1.0 if kept > 0.2 else 4.0), 1e-12)
@@ -90,7 +92,8 @@ def _moved(terms: Floats, slots: Ints, bounds: Floats, change: Floats) -> Floats
 def variances(setup: Setup, terms: Floats) -> Floats:
     """The variance of each parameter under white noise of variance 1; infinite if undetermined."""
     slots, count = number_parameters(terms, setup.bounds)
-    _, _, _, normal, first, base = linearize(setup, terms, slots, count)
+    columns, layout = jacobian(setup, terms, slots, count)
+    _, _, _, normal, first, base = normal_equations(setup.samples, terms, slots, columns, layout)
     inverse = invert(factor(normal, first, base, np.zeros(count)), first, base)
     result = np.zeros((len(terms), PARAMETERS))
     for k in range(len(terms)):

@@ -14,13 +14,13 @@ from obliq.fiber.kernels.terms import CENTER, DEGREE, FIELDS, FORM, GRATING, HEI
 
 #: A split pulse becomes two of these shares of its height and width, this many widths each way.
 SPLIT_HEIGHT, SPLIT_WIDTH, SPLIT_OFFSET = 0.65, 0.75, 0.3
-#: How many of the most promising moves a thorough search follows up, and how often it goes round.
+#: The most moves followed up from one fit, and the most times a thorough search goes round.
 BREADTH, ROUNDS = 4, 4
 #: How far it looks beyond the best count: one width for all fits a few groups as a few pulses.
 LOOK_AHEAD = 4
 STEPS = 40
-#: Tolerances for `refine`: to compare fits, and for the answer (about 0.03 standard errors).
-ROUGH, FINE = 0.5, 1e-3
+#: Tolerances for `refine`: on the way, to compare fits, and for the answer (0.05 standard errors).
+HASTY, ROUGH, FINE = 3.0, 0.5, 2.5e-3
 
 
 @kernel
@@ -42,7 +42,7 @@ def search(
     order, best, turns, growing, improved = 0, 0, 0, True, False
     while True:
         final = not thorough and price == 0 and order == most
-        terms, residual, rss = _best_move(setup, moves, BREADTH if thorough else 1, final)
+        terms, residual, rss = _best_move(setup, moves, thorough, final)
         if final:
             return terms, residual, rss, fits
         if not rss >= costs[order]:
@@ -76,21 +76,28 @@ def search(
 
 @kernel
 def _best_move(
-    setup: Setup, moves: Floats, breadth: int, final: bool
+    setup: Setup, moves: Floats, thorough: bool, final: bool
 ) -> tuple[Floats, Floats, float]:
-    """Refine the `breadth` moves with the best forecast, and return the best of those."""
+    """Refine the moves in the order of their forecasts, and return the best.
+
+    Unless `thorough`, it stops at a move whose very forecast is no better than what it has.
+    """
     forecasts = np.zeros(len(moves))
-    if len(moves) > breadth:
+    if len(moves) > 1:
         for m in range(len(moves)):
             forecasts[m] = refine(setup, moves[m], np.int64(0), np.float64(ROUGH))[3]
     terms, residual, rss = moves[0], setup.samples, np.inf
-    for attempt in range(min(breadth, len(moves))):
+    for attempt in range(min(BREADTH, len(moves))):
         pick = 0
         for m in range(len(moves)):
             if forecasts[m] < forecasts[pick]:
                 pick = m
+        if attempt and not thorough and forecasts[pick] >= rss:
+            break
         forecasts[pick] = np.inf
-        fit = refine(setup, moves[pick], np.int64(STEPS), FINE if final else ROUGH)
+        fit = refine(
+            setup, moves[pick], np.int64(STEPS), FINE if final else ROUGH if thorough else HASTY
+        )
         if attempt == 0 or fit[2] < rss:
             terms, residual, rss, _ = fit
     return terms, residual, rss

@@ -70,20 +70,26 @@ def number_parameters(terms: Floats, bounds: Floats) -> tuple[Ints, int]:
     return slots, count
 
 
-@kernel(fastmath=REORDER)
-def linearize(
-    setup: Setup, terms: Floats, slots: Ints, count: int
-) -> tuple[Floats, float, Floats, Floats, Ints, Ints]:
-    """The residual e, its sum of squares, J'e, and J'J with its `first` and `base` (see skyline).
+@kernel
+def jacobian(setup: Setup, terms: Floats, slots: Ints, count: int) -> tuple[Floats, Ints]:
+    """The samples' derivative by each unknown, as `columns` and their `layout`.
 
-    Column c of the Jacobian J is zero but in the rows ``low[c] <= i < high[c]``, where it is
-    ``columns[start[c] + i]``.
+    With ``low, high, start = layout``, column c is zero but in the rows ``low[c] <= i < high[c]``,
+    where it is ``columns[start[c] + i]``.
     """
     columns, layout = _derivatives(setup.axis, setup.table, setup.bend, terms, slots, count)
-    low, high, start = layout[0], layout[1], layout[2]
     if len(setup.mixing):
-        columns = _compress(setup.mixing, columns, low, high, start)
-    residual = setup.samples.copy()
+        columns = _compress(setup.mixing, columns, layout[0], layout[1], layout[2])
+    return columns, layout
+
+
+@kernel(fastmath=REORDER)
+def normal_equations(
+    samples: Floats, terms: Floats, slots: Ints, columns: Floats, layout: Ints
+) -> tuple[Floats, float, Floats, Floats, Ints, Ints]:
+    """The residual e, its sum of squares, J'e, and J'J with `first` and `base` (see skyline)."""
+    low, high, start, count = layout[0], layout[1], layout[2], layout.shape[1]
+    residual = samples.copy()
     for k in range(len(terms)):
         c, height = slots[k, HEIGHT], terms[k, HEIGHT]
         for i in range(np.uint64(high[c] - low[c])):  # unsigned indices let loops vectorise
@@ -100,14 +106,14 @@ def linearize(
         size += c - j + 1
     normal = np.empty(size)
     for c in range(count):
-        gradient[c] = _dot(columns, start[c] + low[c], residual, low[c], high[c] - low[c])
+        gradient[c] = dot(columns, start[c] + low[c], residual, low[c], high[c] - low[c])
         for j in range(first[c], c + 1):
             lo, hi = max(low[c], low[j]), min(high[c], high[j])
-            normal[base[c] + j] = _dot(columns, start[c] + lo, columns, start[j] + lo, hi - lo)
+            normal[base[c] + j] = dot(columns, start[c] + lo, columns, start[j] + lo, hi - lo)
     zero = np.int64(0)
     return (
         residual,
-        _dot(residual, zero, residual, zero, len(residual)),
+        dot(residual, zero, residual, zero, len(residual)),
         gradient,
         normal,
         first,
@@ -116,7 +122,8 @@ def linearize(
 
 
 @kernel(fastmath=REORDER)
-def _dot(a: Floats, from_a: int, b: Floats, from_b: int, length: int) -> float:
+def dot(a: Floats, from_a: int, b: Floats, from_b: int, length: int) -> float:
+    """The product of two stretches of one `length`, without the cost of slicing."""
     total = 0.0
     for i in range(np.uint64(max(length, 0))):
         total += a[np.uint64(from_a) + i] * b[np.uint64(from_b) + i]
