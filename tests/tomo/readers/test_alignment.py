@@ -111,6 +111,21 @@ def test_an_outage_on_one_link_is_loss_however_long(tmp_path, form, length):
     assert present.all()
 
 
+@pytest.mark.parametrize("length", [65_450, 65_535, 65_560])
+def test_an_outage_of_about_one_wrap_is_not_taken_for_reordering(tmp_path, length):
+    got = np.ones((2, 80_000), bool)
+    got[1, 5000 : 5000 + length] = False
+    save(tmp_path, Sender.of((9, 9, 80_000)), got, "capture")
+    assert np.array_equal(read(tmp_path)[0], got)
+
+
+def test_a_restart_at_a_higher_number_is_not_taken_for_a_sorted_wrap(tmp_path):
+    got = losses(np.random.default_rng(5), 3, 9000, shared=0)
+    got[0], got[1, 3500:] = True, False
+    save(tmp_path, Sender.of((0, 0, 3000), (43_000, 0, 6000)), got, "numbers")
+    assert np.array_equal(read(tmp_path)[0], got)
+
+
 @pytest.mark.parametrize("length", [500, 20_000, 120_000])
 def test_an_outage_for_everyone_is_loss_if_the_clock_accounts_for_it(tmp_path, length):
     got = np.ones((3, 160_000), bool)

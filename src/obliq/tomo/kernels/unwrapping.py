@@ -1,6 +1,6 @@
 """From sequence numbers that wrap, in order of arrival, to positions that do not."""
 
-from obliq.common.checks import Ints
+from obliq.common.checks import Bools, Ints
 from obliq.common.jit import kernel
 
 #: RFC 3550's bounds: a packet may come this many places late, or after a gap this long, and still
@@ -30,16 +30,19 @@ def _comes_back(numbers: Ints, index: int, highest: int, modulus: int) -> bool:
 
 
 @kernel
-def unwrap(numbers: Ints, modulus: int, positions: Ints) -> None:
+def unwrap(numbers: Ints, after_pause: Bools, modulus: int, positions: Ints) -> None:
     """Fill `positions`, each equal to its number modulo `modulus`, or `STRAY`.
 
     A jump that lasts always moves forward, so the runs of a restarted sender lie one after the
-    other, with a gap between.
+    other, with a gap between. A packet that comes `after_pause` is too late to be a straggler.
     """
     highest = numbers[0]
     for index in range(len(numbers)):
         step = _step(highest, numbers[index], modulus)
-        if abs(step) <= MISORDER:
+        if -MISORDER <= step <= 0 and after_pause[index]:
+            highest += step + modulus
+            positions[index] = highest
+        elif abs(step) <= MISORDER:
             positions[index] = highest + step
             highest += max(step, 0)
         elif _comes_back(numbers, index, highest, modulus):

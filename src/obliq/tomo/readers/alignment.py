@@ -53,8 +53,7 @@ def align(tracks: Mapping[str, Track]) -> tuple[Timeline, dict[str, list[Segment
         before = len(placed)
         for name in [name for name in waiting if name not in placed]:
             best = _place(tracks[name], timeline)
-            sure = best.margin >= CERTAIN and best.score >= least_score
-            if sure if best.overlaps else apart:
+            if best.margin >= CERTAIN and best.score >= least_score and best.overlaps != apart:
                 placed[name] = best.segments
                 timeline.add(tracks[name], best.segments)
                 if apart:  # others may overlap this one
@@ -105,13 +104,14 @@ def _place(track: Track, timeline: Timeline) -> _Placing:
     totals = forward + backward - scores
     chosen = totals.argmax(axis=1)
     second, best = np.sort(totals, axis=1)[:, -2:].T
-    if (best == second).any():  # only a rigid shift is sure to keep the segments in order
-        chosen[:] = scores.sum(axis=0).argmax()
+    margin, lead = (best - second).min(), best[0] - totals[overlaps].max(initial=-np.inf)
+    if apart := bool(lead > 1e-9):  # any place that overlaps nothing is as good as another
+        chosen[:], margin = scores.sum(axis=0).argmax(), lead
     return _Placing(
         [segment.moved(int(shifts[k])) for segment, k in zip(segments, chosen, strict=True)],
         score=best[0],
-        margin=(best - second).min(),
-        overlaps=bool((overlaps & (totals >= best[0] - 1e-9)).any()),
+        margin=margin,
+        overlaps=not apart,
     )
 
 

@@ -89,8 +89,9 @@ def arrival_order(numbers: Ints, times: Floats | None) -> Ints | slice:
             "the rows are not in the order of arrival, and some sequence numbers repeat; restore "
             "that order or add a `time` column"
         )
-    # Sorting put what came after a wrap first.
-    return np.roll(order, -int(gaps.argmax())) if not wide and gaps.max() > CYCLE // 2 else order
+    # Sorting puts what came after a wrap first.
+    wraps = not wide and np.ptp(numbers) >= CYCLE - MISORDER and gaps.max() > CYCLE // 2
+    return np.roll(order, -int(gaps.argmax())) if wraps else order
 
 
 def _reversed(times: Floats) -> Ints:

@@ -19,8 +19,12 @@ MAX_SPAN = 200_000_000
 MAX_BREAKS = 250
 
 _LONGEST_OUTAGE = MAX_SPAN // 10
-# A stream's rate may vary by this factor, and its packets bunch by so many seconds.
-_RATE_FACTOR, _BUNCH_SECONDS = 2.0, 0.25
+# RFC 3550 expects no packet to be later than this.
+_MISORDER_SECONDS = 2.0
+# A stream's rate may vary by this factor over an outage; by less if no timestamps vouch for it.
+_RATE_FACTOR, _UNSTAMPED_RATE_FACTOR = 2.0, 1.15
+# Its packets may bunch by so many seconds.
+_BUNCH_SECONDS = 0.25
 # RTP timestamps keep to the clock within so many seconds, and this share of the time that passed.
 _STAMP_SECONDS, _STAMP_SHARE = 2.0, 0.2
 
@@ -47,6 +51,14 @@ class Pace(NamedTuple):
         return cls(slope(times), slope(stamps))
 
 
+def after_pause(times: Floats | None, packets: int) -> Bools:
+    """Which packets came later after the one before than reordering or copying would make them."""
+    if times is None:
+        return np.zeros(packets, bool)
+    longest = max(_MISORDER_SECONDS, MISORDER * (times[-1] - times[0]) / packets)
+    return np.diff(times, prepend=times[0]) > longest
+
+
 class Break(NamedTuple):
     """From packet `first` on, positions are `added` too low. See `Segment` for `restarted`."""
 
@@ -64,25 +76,24 @@ def find_breaks(
     if times is not None and not wide:  # the numbers may have gone full circle meanwhile
         paused = np.diff(times) > pace.period * CYCLE / 2
     after = np.flatnonzero((steps >= LONG_GAP) | paused) + 1
-    gap = length = steps[after - 1]
-    if wide:  # a jump need not go all the way round 32 bits
-        length = np.where(gap > _LONGEST_OUTAGE, gap % CYCLE + CYCLE, gap)
-    restart = gap > DROPOUT
+    gap = steps[after - 1]
+    # An outage hardly ever ends just where a new count would begin.
+    restart = (gap >= LONG_GAP) & (positions[after] % CYCLE < MISORDER)
+    restart = gap > _LONGEST_OUTAGE if wide else restart
+    length, unproven = gap, gap > DROPOUT
     if times is not None:
         elapsed = times[after] - times[after - 1]
-        if not wide:
-            due = np.clip(elapsed, 0, pace.period * _LONGEST_OUTAGE) / pace.period
-            wraps = np.maximum(np.rint((due - gap) / CYCLE), 0).astype(np.int64)
-            length = gap + CYCLE * wraps * (gap >= LONG_GAP)
-        restart = _against_clock(length, elapsed, pace)
+        length = gap if wide else _with_wraps(gap, elapsed, pace)
+        restart |= _against_clock(length, elapsed, pace)
+        # Some number of wraps fits any long pause, so there the clock alone proves nothing.
+        unproven = (length > CYCLE // 2) & (not wide and not pace.ticks)
         if stamps is not None and pace.ticks:
             advance = (stamps[after].astype(np.int64) - stamps[after - 1]).astype(np.int32)
             drift = advance / pace.ticks * pace.period - elapsed
             restart |= abs(drift) > _STAMP_SECONDS + _STAMP_SHARE * elapsed
-        elif not wide:  # some number of wraps fits any long pause, so the clock proves nothing
-            restart |= length > CYCLE // 2
-    if not wide:  # an outage hardly ever ends just where a new count would begin
-        restart |= (gap >= LONG_GAP) & (positions[after] % CYCLE < MISORDER)
+    # Every receiver gives a restart the same length: the least that keeps the sequence numbers.
+    length = np.where(restart & (gap >= LONG_GAP), (gap - LONG_GAP) % CYCLE + LONG_GAP, length)
+    restart |= unproven
     split = restart | (gap > DROPOUT) | paused[after - 1]
     if split.sum() > MAX_BREAKS:
         raise InputError(
@@ -92,11 +103,20 @@ def find_breaks(
     return list(map(Break, after[split].tolist(), added.tolist(), restart[split].tolist()))
 
 
+def _with_wraps(gap: Ints, elapsed: Floats, pace: Pace) -> Ints:
+    """Each gap with the whole wraps that best fit the time. A short one is the sender's pause."""
+    due = np.clip(elapsed, 0, pace.period * _LONGEST_OUTAGE) / pace.period
+    wraps = np.maximum(np.rint((due - gap) / CYCLE), 0).astype(np.int64)
+    length: Ints = gap + CYCLE * wraps * (gap >= LONG_GAP)
+    return length
+
+
 def _against_clock(length: Ints, elapsed: Floats, pace: Pace) -> Bools:
     """Whether so many packets cannot be what was sent in that time."""
     needed = length * pace.period
-    too_many = needed > _RATE_FACTOR * elapsed + _BUNCH_SECONDS
-    return too_many | ((length > DROPOUT) & (elapsed > _RATE_FACTOR * needed))
+    factor = _RATE_FACTOR if pace.ticks else _UNSTAMPED_RATE_FACTOR
+    misfit = np.maximum(needed - factor * elapsed, elapsed - factor * needed) > _BUNCH_SECONDS
+    return misfit & (length >= LONG_GAP)
 
 
 def check_span(span: int) -> None:

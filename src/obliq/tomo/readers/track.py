@@ -10,7 +10,15 @@ from numpy.typing import NDArray
 from obliq.common.checks import Bools, Floats, Ints
 from obliq.common.errors import InputError
 from obliq.tomo.kernels.unwrapping import MISORDER, STRAY, unwrap
-from obliq.tomo.readers.gaps import CYCLE, LONG_GAP, Break, Pace, check_span, find_breaks
+from obliq.tomo.readers.gaps import (
+    CYCLE,
+    LONG_GAP,
+    Break,
+    Pace,
+    after_pause,
+    check_span,
+    find_breaks,
+)
 from obliq.tomo.receptions import Bits, pack_row, unpack
 
 # A segment keeps the timestamps and times of about so many packets.
@@ -90,7 +98,7 @@ def build_track(
     """The track of sequence `numbers`, in order of arrival, with any RTP timestamps and times."""
     wide = numbers.max() >= CYCLE
     positions = np.empty_like(numbers)
-    unwrap(numbers, 1 << 32 if wide else CYCLE, positions)
+    unwrap(numbers, after_pause(times, len(numbers)), 1 << 32 if wide else CYCLE, positions)
     strays = int(np.count_nonzero(positions == STRAY))
     if strays > max(MISORDER, len(numbers) // 20):
         raise InputError(
