@@ -6,6 +6,7 @@ transform real, and the spectrum is scaled so that a complex sinusoid peaks at i
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import TypeAlias
 
 import numpy as np
@@ -66,41 +67,39 @@ class Window:
         """The least-squares lines near `start`, for `data` whose noise has the power `noise`."""
         frequencies = np.array([line.frequency for line in start], float)
         free = np.flatnonzero([not line.pinned for line in start])
-        target = _stacked(data)
+        whiten = _whitening(len(bins))
+        size = np.linalg.norm(data)
+        target = whiten @ _stacked(data / size)
 
         def solve(moves: Floats) -> tuple[Floats, Floats, Floats]:
             moved = frequencies.copy()
             moved[free] += moves
-            basis = self._basis(moved, bins)
-            amplitudes = np.linalg.lstsq(basis, target, rcond=1e-9)[0]
+            basis = whiten @ self._basis(moved, bins)
+            amplitudes = np.linalg.lstsq(basis, target, rcond=1e-9)[0].astype(float)
             return moved, amplitudes, target - basis @ amplitudes
 
         moves = np.zeros(len(free))
         if len(free):
-            size = np.linalg.norm(target)
-            moves = least_squares(lambda m: solve(m)[2] / size, moves, max_nfev=40, gtol=1e-12).x
+            moves = least_squares(lambda m: solve(m)[2], moves, max_nfev=40, gtol=1e-12).x
         moved, amplitudes, misfit = solve(moves)
-        stds = np.zeros(len(start))
         # A tone that is not quite steady leaves more misfit than the noise would.
-        power = max(noise, float(misfit @ misfit) / len(bins))
-        stds[free] = np.sqrt(power * self._variances(moved, amplitudes, free, bins))
+        variance = max(noise / size**2, misfit @ misfit / len(bins)) / 2
+        columns = [self._slopes(moved, amplitudes, bins)[:, free], self._basis(moved, bins)]
+        gains = np.linalg.pinv(whiten @ np.hstack(columns), rcond=1e-9)[: len(free)]
+        stds = np.zeros(len(start))
+        stds[free] = np.sqrt(variance) * np.linalg.norm(gains, axis=1)
         return [
             Line(float(frequency), complex(*parts), float(std), line.pinned)
             for frequency, parts, std, line in zip(
-                moved, amplitudes.reshape(2, -1).T, stds, start, strict=True
+                moved, size * amplitudes.reshape(2, -1).T, stds, start, strict=True
             )
         ]
 
-    def _variances(self, frequencies: Floats, amplitudes: Floats, free: Ints, bins: Ints) -> Floats:
-        """The variances of the `free` frequencies, for noise of unit power in each bin."""
-        basis, size = self._basis(frequencies, bins), np.linalg.norm(amplitudes)
-        change = (self._basis(frequencies + _NUDGE, bins) - basis) * (amplitudes / size / _NUDGE)
-        slopes = change[:, free] + change[:, free + len(frequencies)]
-        gains = np.linalg.pinv(np.hstack([slopes, basis]), rcond=1e-9)[: len(free)] / size
-        correlation = toeplitz(np.pad(_CORRELATION, (0, len(bins)))[: len(bins)])
-        covariance = np.kron(np.eye(2), correlation / 2)
-        variances: Floats = np.einsum("ij,jk,ik->i", gains, covariance, gains)
-        return variances
+    def _slopes(self, frequencies: Floats, amplitudes: Floats, bins: Ints) -> Floats:
+        """How the bins change with each frequency."""
+        change = self._basis(frequencies + _NUDGE, bins) - self._basis(frequencies, bins)
+        slopes: Floats = (change * (amplitudes / _NUDGE)).reshape(len(change), 2, -1).sum(axis=1)
+        return slopes
 
     def _basis(self, frequencies: Floats, bins: Ints) -> Floats:
         """Takes the amplitudes' real and then imaginary parts to those of the bins."""
@@ -109,6 +108,13 @@ class Window:
         basis = np.zeros((2, len(bins), 2, len(frequencies)))
         basis[0, :, 0], basis[1, :, 1] = direct + mirror, direct - mirror
         return basis.reshape(2 * len(bins), 2 * len(frequencies))
+
+
+@cache
+def _whitening(bins: int) -> Floats:
+    """Undoes the correlation of adjacent bins, which wins back most of what the window costs."""
+    correlation = toeplitz(np.pad(_CORRELATION, (0, bins))[:bins])
+    return np.kron(np.eye(2), np.linalg.inv(np.linalg.cholesky(correlation))).astype(float)
 
 
 def _transform(offset: Floats) -> Floats:

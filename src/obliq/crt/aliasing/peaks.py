@@ -118,7 +118,8 @@ class _Search:
         starts = np.linspace(0, len(self.left) - size, math.ceil(len(self.left) / size)).astype(int)
         power = np.abs(self.left[starts[:, None] + np.arange(size)]) ** 2
         means = np.median(power, axis=1) / math.log(2)
-        return np.interp(np.arange(len(self.left)), starts + size / 2, means)
+        noise: Floats = np.interp(np.arange(len(self.left)), starts + size / 2, means)
+        return noise
 
     def _index(self, frequency: float) -> int:
         offset = round(float(self.window.distance(frequency)))
@@ -149,7 +150,7 @@ class _Search:
     def _give_up(self, peak: int) -> None:
         """Look no more at `peak`, nor at its side lobes, which fall as the distance cubed."""
         bins = self._bins(peak - _LEAK, peak + _LEAK)
-        apart = np.abs(self.window.distance(bins - float(peak)))
+        apart = np.abs(self.window.distance((bins - peak).astype(float)))
         lobes = abs(self.left[peak]) * (_MARGIN / np.maximum(apart, 1)) ** 3
         self.leakage[bins] += lobes**2
 

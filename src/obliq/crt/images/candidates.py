@@ -61,7 +61,9 @@ class Patch:
         pixels, unit = self.pixels, self.pixels.periods[anchor]
         scaled = (rests, weights) if unit == 1 else (rests / unit, weights * unit**2)
         periods, width = pixels.periods[anchor:] / unit, float(pixels.width / unit)
-        found = folds.scan(*scaled, periods, width, pixels.circular, self.noise.tail, keep)
+        found = folds.scan(
+            scaled[0], scaled[1], periods, width, pixels.circular, self.noise.tail, keep
+        )
         positions, misfits, total = found
         if unit != 1:
             positions *= np.float32(unit)

@@ -8,16 +8,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from obliq.common.checks import Floats
-from obliq.crt.images.calibration import calibrate
+from obliq.crt.images.calibration import Calibration, calibrate
 from obliq.crt.images.candidates import cut_patch
 from obliq.crt.images.noise import Noise
 from obliq.crt.images.pixels import Pixels
 
 #: Readings are screened on this many pixels, and fitted if that cuts the misfit to this share.
 _SCREEN, _PROMISING = 160, 0.85
-#: Nats per pixel by which a reading must win: this much, and this many standard errors, given
-#: that a pixel's log likelihood ratio scatters by less than 2.
-_DECISIVE, _ERRORS, _SCATTER = 0.15, 4.0, 2.0
+#: In nats per pixel: the evidence that a rival must have, and its lead. A lead must also be this
+#: many standard errors, given that a pixel's log likelihood ratio scatters by less than 2.
+_CLEAR, _LEAD, _ERRORS, _SCATTER = 1.0, 0.3, 4.0, 2.0
 #: Every order is tried up to this many moduli; beyond, only the reverse.
 _MOST_PERMUTED = 4
 #: Offsets in periods: a negated cosine, a sine, and three or four shifts that start one late.
@@ -59,11 +59,16 @@ def better_readings(pixels: Pixels, *, reorder: bool) -> list[Reading]:
         return []
     best = [readings[at] for at in np.flatnonzero(misfits <= 1.001 * misfits.min() + 1e-6)]
     given, rival = (
-        calibrate(pixels.holding(rows), None, None).evidence
+        calibrate(pixels.holding(rows), None, None)
         for rows in (sample, best[0].of(sample, pixels.moduli))
     )
-    margin = max(_DECISIVE, _ERRORS * _SCATTER / math.sqrt(sample.shape[1]))
-    return best if rival > max(given, 0) + margin else []
+    return best if decisive(rival, given, sample.shape[1]) else []
+
+
+def decisive(rival: Calibration, given: Calibration, count: int) -> bool:
+    """Whether `rival` plainly fits `count` pixels, and better than `given` does."""
+    lead = max(_LEAD, _ERRORS * _SCATTER / math.sqrt(count))
+    return rival.evidence > max(given.evidence + lead, _CLEAR)
 
 
 def _readings(count: int, reorder: bool) -> Iterator[Reading]:

@@ -67,7 +67,7 @@ def _levels(images: ArrayLike) -> NDArray[Any]:
         images.dtype in (np.uint8, np.uint16)
         or (images.dtype == np.float32 and not np.isinf(images).any())
     ):
-        return np.require(images, requirements="CW")
+        return np.require(images, requirements=["C", "W"])
     return floats("images", images, nan=True)
 
 

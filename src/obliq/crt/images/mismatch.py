@@ -1,6 +1,11 @@
-"""Refusing residues that plainly do not belong to the moduli, as opposed to noisy ones."""
+"""Refusing residues that plainly do not belong to the moduli, as opposed to noisy ones.
 
+Every test compares evidence: the mean log likelihood ratio per pixel against uniform residues.
+"""
+
+import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,20 +13,19 @@ from obliq.common.checks import Floats
 from obliq.common.errors import InputError
 from obliq.crt.images.calibration import Calibration, calibrate
 from obliq.crt.images.candidates import cut_patch
-from obliq.crt.images.conventions import Reading, better_readings
+from obliq.crt.images.conventions import Reading, better_readings, decisive
 from obliq.crt.images.noise import Noise
 from obliq.crt.images.pixels import Pixels, take
-from obliq.crt.images.stretches import Stretches, smooth_stretches
+from obliq.crt.images.stretches import LENGTH, Stretches, smooth_stretches
 
-#: Nats per pixel, against uniform residues. Below the first the residues hardly agree at all.
-#: Above the second they agree so well that the moduli must be near enough to give the right folds.
-NO_EVIDENCE, _STRONG_EVIDENCE = 0.15, 2.5
+#: Evidence below the first is hardly any. Above the second, and with no more than this share of
+#: outliers, the moduli must be near enough to give the right folds.
+NO_EVIDENCE, _STRONG_EVIDENCE, _FEW_OUTLIERS = 0.15, 2.5, 0.02
 _ENOUGH_PIXELS = 100
 #: A difference of pace counts from this share, and from this many standard errors.
 _LEAST_DRIFT, _ERRORS = 0.005, 6.0
-#: Smooth stretches whose noise promises this evidence must reach the second, and have fewer
-#: outliers than this share.
-_PROMISED, _KEPT, _MOST_OUTLIERS = 2.0, 0.5, 0.25
+#: Stretches whose noise promises strong evidence must show this much, and fewer outliers than this.
+_KEPT, _MOST_OUTLIERS = 0.5, 0.25
 
 
 class MismatchError(InputError):
@@ -34,30 +38,44 @@ def refuse_mismatch(pixels: Pixels, calibration: Calibration) -> None:
     """Raise `MismatchError` if the residues are plainly not of these moduli, in this convention."""
     if len(pixels.sample) < _ENOUGH_PIXELS:
         return
-    clean = calibration.evidence > _STRONG_EVIDENCE and calibration.noise.outliers < _MOST_OUTLIERS
-    stretches = None if clean else smooth_stretches(pixels)
-    if stretches is None:
-        sample = pixels.holding(take(pixels.residues, pixels.sample))
-        _refuse_readings(better_readings(sample, reorder=not clean), pixels)
-        return
-    sample = pixels.holding(stretches.means)
-    fit = calibrate(sample, None, None)
-    implied = None if fit.evidence > _STRONG_EVIDENCE else _implied_moduli(stretches, pixels.moduli)
-    order = np.argsort(pixels.moduli if implied is None else implied, kind="stable")
-    readings = better_readings(sample, reorder=implied is not None)
-    _refuse_readings([r for r in readings if list(r.rows) == order.tolist()], pixels)
-    given = _listed(pixels.moduli, pixels)
-    if implied is not None:
+    sample = pixels.holding(take(pixels.residues, pixels.sample))
+    if calibration.evidence > _STRONG_EVIDENCE and calibration.noise.outliers < _FEW_OUTLIERS:
+        _refuse_readings(better_readings(sample, reorder=False), pixels)
+    elif stretches := smooth_stretches(pixels):
+        _judge_stretches(pixels.holding(stretches.means), stretches, calibration.evidence)
+    else:
+        _refuse_readings(better_readings(sample, reorder=True), pixels)
+        _refuse_short_span(sample, calibrate(sample, None, None))
+
+
+def _judge_stretches(means: Pixels, stretches: Stretches, raw_evidence: float) -> None:
+    """The same tests on averaged residues, which are far keener, and one of their pace."""
+    fit, given = calibrate(means, None, None), _listed(means.moduli, means)
+    poor = fit.evidence < _KEPT or fit.noise.outliers > _MOST_OUTLIERS
+    unfit = poor and _promised(means, stretches.sigma / math.sqrt(LENGTH)) > _STRONG_EVIDENCE
+    # Folded steps and hidden edges also change the pace, but leave the pixels' own fit intact.
+    suspect = raw_evidence < _promised(means, stretches.sigma) - NO_EVIDENCE
+    readings = better_readings(means, reorder=True)
+    implied = _implied_moduli(stretches, means.moduli)
+    if implied is not None and (unfit or (suspect and fit.evidence < _STRONG_EVIDENCE)):
+        rows = tuple(np.argsort(implied).tolist())
+        _refuse_readings([each for each in readings if each.reordered and each.rows == rows], means)
         raise MismatchError(
             f"the moduli {given} do not fit: by the pace of the phases across the image, they "
-            f"stand as {_listed(implied, pixels, 3)}"
+            f"stand as {_listed(implied, means, 3)}"
         )
-    poor = fit.evidence < _KEPT or fit.noise.outliers > _MOST_OUTLIERS
-    if poor and _promised_evidence(sample, stretches) > _PROMISED:
-        raise MismatchError(
-            f"the residues vary smoothly, yet much of the image fits no value from "
-            f"{pixels.span[0]:g} to {pixels.span[1]:g} with the moduli {given}"
-        )
+    _refuse_readings(readings, means)
+    _refuse_short_span(means, fit)
+    if unfit:
+        raise MismatchError(f"the residues vary smoothly, yet do not fit the moduli {given}")
+
+
+def _refuse_short_span(sample: Pixels, fit: Calibration) -> None:
+    low, high = sample.span
+    if not sample.circular:
+        wider = replace(sample, span=(2 * low - high, 2 * high - low))
+        if decisive(calibrate(wider, None, None), fit, len(sample.sample)):
+            raise MismatchError(f"much of the image lies outside the span from {low:g} to {high:g}")
 
 
 def _refuse_readings(readings: Sequence[Reading], pixels: Pixels) -> None:
@@ -101,7 +119,7 @@ def _implied_moduli(stretches: Stretches, moduli: Floats) -> Floats | None:
     return implied
 
 
-def _promised_evidence(sample: Pixels, stretches: Stretches) -> float:
-    """The evidence that the stretches would give with the right moduli and only their own noise."""
-    peaks, freedom = cut_patch(sample, Noise(stretches.sigma / sample.unit), slice(1)).peaks
+def _promised(sample: Pixels, sigma: Floats) -> float:
+    """The evidence that the right moduli would give under the noise ``sigma[L, 1]``."""
+    peaks, freedom = cut_patch(sample, Noise(sigma / sample.unit), slice(1)).peaks
     return float(np.log(peaks[0]) - freedom[0] / 2)

@@ -38,11 +38,11 @@ class Noise:
 
     def precision(self, index: Index) -> Floats:
         """The inverse variances of some pixels, ``[L, n]`` or ``[L, 1]``."""
-        precision = 1 / np.maximum(take(self.sigma, index), 1e-100) ** 2
-        if self.modulation is None:
-            return precision
-        power = take(self.modulation, index) ** 2
-        return precision * (power / (1 + power * self.knee**-2))
+        precision: Floats = 1 / np.maximum(take(self.sigma, index), 1e-100) ** 2
+        if self.modulation is not None:
+            power = take(self.modulation, index) ** 2
+            precision = precision * (power / (1 + power * self.knee**-2))
+        return precision
 
     @cached_property
     def tail(self) -> Tail:

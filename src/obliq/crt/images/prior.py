@@ -41,6 +41,10 @@ class Tile:
     offsets: tuple[Ints, Ints, Ints]
     core: tuple[slice, slice, slice]
 
+    def index(self) -> Ints:
+        """Each pixel's place in the flattened array."""
+        return self.offsets[0][:, None, None] + self.offsets[1][:, None] + self.offsets[2]
+
 
 def cut_tiles(shape: Sequence[int], axes: Sequence[int]) -> list[Tile]:
     """Tiles whose cores cover an array of this `shape`, which is linked along one or two `axes`."""
@@ -71,7 +75,7 @@ def solve_tile(
     pixels: Pixels, noise: Noise, links: Sequence[Link], tile: Tile
 ) -> tuple[Ints, Floats, Singles]:
     """The flat index, the value and the confidence of each pixel in the core of `tile`."""
-    index = tile.offsets[0][:, None, None] + tile.offsets[1][:, None] + tile.offsets[2]
+    index = tile.index()
     patch = cut_patch(pixels, noise, index.ravel())
     found = patch.candidates(_KEEP)
     for left in reversed(range(_ROUNDS)):
@@ -96,8 +100,8 @@ def _pooled(
     for turn, link in enumerate(links):
         if turn:
             positions, beliefs = positions.swapaxes(1, 3).copy(), beliefs.swapaxes(1, 3).copy()
-        chains = (array.reshape(*array.shape[:2], -1) for array in (positions, beliefs))
-        beliefs = pool(*chains, link, pixels.width, pixels.circular).reshape(beliefs.shape)
+        places, chances = (array.reshape(*array.shape[:2], -1) for array in (positions, beliefs))
+        beliefs = pool(places, chances, link, pixels.width, pixels.circular).reshape(beliefs.shape)
     return (beliefs.swapaxes(1, 3) if len(links) > 1 else beliefs)[:-1].reshape(len(own), -1)
 
 

@@ -9,7 +9,7 @@ from obliq.common.checks import Floats
 from obliq.crt.images.pixels import Pixels, take
 
 #: A stretch's pixels. An odd number, so that even steps which are themselves folded keep its mean.
-_LENGTH = 17
+LENGTH = 17
 #: Stretches tried, and the share of them that must be smooth to stand for the image.
 _COUNT, _ENOUGH = 512, 0.3
 #: A stretch is smooth if no step differs from the one before by 4 standard deviations, which is 6
@@ -21,7 +21,7 @@ _MEDIANS, _LEAST_BEND, _MOST_BEND = 6.0, 0.01, 0.25
 class Stretches:
     """Per modulus and stretch, ``[L, n]``: the mean residue, and its advance per pixel.
 
-    `sigma` is the noise of such a mean, ``[L, 1]``, as far as it differs between neighbours.
+    `sigma` is the noise of one pixel, ``[L, 1]``, as far as it differs between neighbours.
     """
 
     means: Floats
@@ -31,15 +31,15 @@ class Stretches:
 
 def smooth_stretches(pixels: Pixels) -> Stretches | None:
     """Stretches along the axis on which the values change fastest; None for a rough image."""
-    found = [_along(pixels, axis) for axis, size in enumerate(pixels.shape) if size >= _LENGTH]
+    found = [_along(pixels, axis) for axis, size in enumerate(pixels.shape) if size >= LENGTH]
     smooth = [stretches for stretches in found if stretches is not None]
     return max(smooth, key=lambda stretches: abs(stretches.slopes[0].mean()), default=None)
 
 
 def _along(pixels: Pixels, axis: int) -> Stretches | None:
     stride, size = math.prod(pixels.shape[axis + 1 :]), pixels.shape[axis]
-    first = pixels.sample[pixels.sample // stride % size <= size - _LENGTH][:_COUNT]
-    index = first + stride * np.arange(_LENGTH)[:, None]
+    first = pixels.sample[pixels.sample // stride % size <= size - LENGTH][:_COUNT]
+    index = first + stride * np.arange(LENGTH)[:, None]
     moduli = pixels.moduli[:, None]
     cycles = take(pixels.residues, index) / moduli[:, None]
     cycles = cycles.compress(np.isfinite(cycles.sum(axis=(0, 1))), axis=2)
@@ -48,14 +48,14 @@ def _along(pixels: Pixels, axis: int) -> Stretches | None:
     steps = np.diff(cycles, axis=1)
     steps -= np.rint(steps)
     bends = np.abs(np.diff(steps, axis=1))
-    usual = np.median(bends[:, _LENGTH // 2], axis=1, keepdims=True)
+    usual = np.median(bends[:, LENGTH // 2], axis=1, keepdims=True)
     smooth = (bends.max(axis=1) < (_MEDIANS * usual).clip(_LEAST_BEND, _MOST_BEND)).all(axis=0)
     if smooth.sum() < _ENOUGH * _COUNT:
         return None
     cycles[:, 1:] = cycles[:, :1] + steps.cumsum(axis=1)
-    ramp = np.arange(_LENGTH) - _LENGTH // 2
+    ramp = np.arange(LENGTH) - LENGTH // 2
     slopes = np.einsum("ljn,j->ln", cycles, ramp / (ramp @ ramp))
     # A bend has 6 times a pixel's variance, and the median of its size is 0.6745 of its deviation.
-    sigma = usual / 0.6745 / math.sqrt(6 * _LENGTH)
+    sigma = usual / 0.6745 / math.sqrt(6)
     means = cycles.mean(axis=1)
     return Stretches(means[:, smooth] * moduli, slopes[:, smooth] * moduli, sigma * moduli)

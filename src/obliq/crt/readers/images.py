@@ -12,15 +12,15 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageSequence
+from PIL import Image, ImageSequence, UnidentifiedImageError
 
 from obliq.common.errors import InputError
 from obliq.common.npy import is_npy, read_npy, read_npz
 from obliq.crt.readers.folders import gather
 
 MAX_IMAGE_PIXELS = 80_000_000
-#: Numbers in all the files of one call.
-MAX_SAMPLES = 1_000_000_000
+#: Images, and numbers, in all the files of one call.
+MAX_IMAGES, MAX_SAMPLES = 10_000, 1_000_000_000
 
 _FORMATS = ("PNG", "TIFF", "BMP")
 _SUFFIXES = (".png", ".tif", ".tiff", ".bmp")
@@ -72,7 +72,7 @@ def read_fringes(paths: Sequence[Path], periods: int, shifts: int) -> Stack:
 def _from_archive(path: Path) -> Stack:
     arrays = {name.lower(): array for name, array in read_npz(path).items()}
     moduli = arrays.pop("moduli", arrays.pop("periods", None))
-    names = [name for name in ("residues", "phases") if name in arrays] or list(arrays)
+    names = [name for name in arrays if name in ("residues", "phases")] or list(arrays)
     if len(names) != 1:
         raise InputError(
             f"cannot tell which array to read among {sorted(arrays)}; name it 'residues'", path
@@ -105,7 +105,7 @@ def _opened(path: Path) -> Iterator[Image.Image]:
                 yield image
         except InputError:
             raise
-        except Image.UnidentifiedImageError:
+        except UnidentifiedImageError:
             raise InputError("not a PNG, TIFF or BMP image", path) from None
         except Image.DecompressionBombError:
             raise _too_large(path) from None
@@ -127,6 +127,8 @@ def _count_pages(files: Sequence[Path]) -> int:
                     raise _too_large(path)
                 count, samples = count + 1, samples + math.prod(page.size)
                 _check_size(samples, path)
+                if count > MAX_IMAGES:
+                    raise InputError(f"the input holds more than {MAX_IMAGES:,} images", path)
     return count
 
 
