@@ -63,10 +63,11 @@ class Collector:
         """What has arrived since the last tick."""
         runs = []
         for key, (probe, arrived) in self._last.items():
+            source, run = key
             got = _ranges(self._numbers[key])
             total = max(self._totals[key], got[-1][1] if got else 0)
-            timing = probe.rate, probe.started, probe.number, probe.sent, arrived
-            runs.append(log.Heard(*key, total, *timing, got))
+            last = probe.number, probe.sent, arrived
+            runs.append(log.Heard(source, run, total, probe.rate, probe.started, *last, got))
             self.tally.probes += len(self._numbers[key])
         self.tally.strays += self._strays
         self.tally.overflow += overflow

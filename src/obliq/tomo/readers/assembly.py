@@ -53,7 +53,7 @@ def pack(
     probe_at = np.column_stack([np.append(0, ends[:-1]), ends])
 
     def probe(position: int) -> int:
-        return round(np.interp(position, kept.ravel(), probe_at.ravel()))
+        return round(float(np.interp(position, kept.ravel(), probe_at.ravel())))
 
     received = np.empty((len(names), word_count(probes)), np.uint64)
     for row, name in zip(received, names, strict=True):

@@ -37,7 +37,7 @@ def sequence_numbers_in(table: Table, column: int) -> Ints:
 
 def are_flags(values: Floats) -> bool:
     """Whether the values are 0 and 1, but for a few slips or a count that only starts so."""
-    return 3 * np.count_nonzero((values > 0) & (values != 1)) < max(len(values) - 1, 1)
+    return 3 * int(np.count_nonzero((values > 0) & (values != 1))) < max(len(values) - 1, 1)
 
 
 def flags_in(table: Table, column: int) -> Floats:
@@ -69,10 +69,11 @@ def times_in(table: Table) -> Floats | None:
 def arrival_order(numbers: Ints, times: Floats | None) -> Ints | slice:
     """The rows in the order in which they arrived, even if the table was sorted or shuffled."""
     wide = numbers.max() >= CYCLE
-    signed = np.int64 if wide else np.int16
     sample = numbers[:4096]
     # Two rows apart, so that a second copy of the stream that lags behind is not disorder.
-    steps = (sample[2:] - sample[:-2]).astype(signed)
+    steps = sample[2:] - sample[:-2]
+    if not wide:
+        steps = (steps + CYCLE // 2) % CYCLE - CYCLE // 2
     ascending = bool((numbers[1:] >= numbers[:-1]).all())
     descending = len(steps) > 8 and np.mean(steps < 0) > 0.9
     shuffled = len(steps) > 8 and np.mean(steps < -MISORDER // 2) > 0.2

@@ -1,5 +1,6 @@
 """From the listeners' probe logs to `Receptions`: which probes was each of them there for?"""
 
+from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -46,7 +47,7 @@ class _Schedule:
             first = self.numbers[-1] + np.ceil((start - self.times[-1]) * self.rate)
         else:
             first = self.numbers[np.searchsorted(self.times, start)]
-        last = self.numbers[max(np.searchsorted(self.times, stop, side="right") - 1, 0)]
+        last = self.numbers[max(int(np.searchsorted(self.times, stop, side="right")) - 1, 0)]
         last += max(stop - self.times[-1], 0) * self.rate
         return int(first), min(int(last) + 1, self.total) if stop >= self.times[0] else 0
 
@@ -69,10 +70,10 @@ def from_logs(
     kept = merged([window for own in windows.values() for window in own])
     if not len(kept):
         raise InputError("no listener kept up with the probes; send them at a lower rate")
-    origins = np.array([schedule.origin for schedule in schedules])
+    origins = [schedule.origin for schedule in schedules]
 
     def clock(positions: Ints) -> Floats:
-        schedule = schedules[np.searchsorted(origins, positions[0], side="right") - 1]
+        schedule = schedules[bisect_right(origins, positions[0]) - 1]
         return schedule.times_at(positions - schedule.origin)
 
     receptions = pack(list(receivers), segments, windows, kept, clock)
