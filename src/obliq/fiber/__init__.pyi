@@ -9,7 +9,15 @@ from .pulses import LongTailed as LongTailed
 from .pulses import Pulse as Pulse
 from .pulses import Template as Template
 from .pulses import UniformGrating as UniformGrating
+from .readers.sensors import read_sensors as read_sensors
+from .readers.spectra import read_spectrum as read_spectrum
 from .receiver import FilteredGrating as FilteredGrating
 from .result import Fit as Fit
+from .sensing.conversion import convert as convert
+from .sensing.result import Readings as Readings
+from .sensing.sensors import Sensor as Sensor
+from .sensing.sensors import SensorSet as SensorSet
 from .sparse.prior import SparsePrior as SparsePrior
 from .sparse.result import SampledFit as SampledFit
+from .tracking.estimation import track as track
+from .tracking.result import Series as Series

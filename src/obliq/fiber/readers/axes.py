@@ -33,6 +33,10 @@ class Axis:
     unit: str
     notes: tuple[str, ...] = ()
 
+    def noting(self, *notes: str) -> "Axis":
+        """The same axis with further notes."""
+        return Axis(self.values, self.unit, (*self.notes, *notes))
+
 
 def counted(length: int) -> Axis:
     """The axis of a bare array."""
@@ -44,29 +48,30 @@ def with_unit(values: Floats, name: str, given: AxisUnit | None) -> Axis:
     """The axis in a column called `name`. Its unit is `given`, in the name, or in the values."""
     if given == "other":
         return Axis(values, "")
-    if unit := given or _named_unit(name):
+    if unit := given or named_unit(name):
         reason = "as asked" if given else "as the header says"
     elif is_counter(values) and values[0] in (0, 1):
         return Axis(values, "sample")
     else:
-        unit = "" if names_other_axis(name) else _optical_unit(values)
+        unit = "" if names_other_axis(name) else optical_unit(values)
         reason = "judging by their values (--unit overrules that)"
     if unit not in NANOMETRES:
         return Axis(values, unit)
     note = f"Wavelengths were read as {unit}, {reason}"
     if unit == "nm":
-        return Axis(values, "nm", () if given or _named_unit(name) else (f"{note}.",))
+        return Axis(values, "nm", () if given or named_unit(name) else (f"{note}.",))
     with np.errstate(over="ignore"):
         return Axis(values * NANOMETRES[unit], "nm", (f"{note}, and are shown in nm.",))
 
 
-def _named_unit(name: str) -> str:
+def named_unit(name: str) -> str:
+    """The unit of length, time or frequency in a column's name, or nothing."""
     found = _UNIT.search(name)
     unit = re.sub("[μµ]", "u", (found[1] or found[2]).lower()) if found else ""
     return _SPELLINGS.get(unit, unit)
 
 
-def _optical_unit(values: Floats) -> str:
+def optical_unit(values: Floats) -> str:
     """The unit under which all of `values` are light that a grating reflects, if there is one."""
     known = values[np.isfinite(values)]
     for unit in ("nm", "um", "m") if len(known) else ():

@@ -43,14 +43,15 @@ def choose_scale(levels: Floats, names: Sequence[str], given: Scale | None) -> t
 def _look_like_decibels(levels: Floats) -> bool:
     """Linear noise about zero is negative half of the time; a spectrum in dB nearly always."""
     sound = levels[np.abs(levels) < -NO_SIGNAL_DB]
-    beyond = levels[(np.abs(levels) >= -NO_SIGNAL_DB) & ~_is_blank(levels)]
+    beyond = levels[(np.abs(levels) >= -NO_SIGNAL_DB) & ~is_blank(levels)]
     # Markers repeat one or two values, which raw counts of that size do not.
     if not len(sound) or len(np.unique(beyond)) > 3:
         return False
     return bool(np.mean(sound < 0) > 0.8 and np.median(sound) < -3)
 
 
-def _is_blank(levels: Floats) -> Bools:
+def is_blank(levels: Floats) -> Bools:
+    """Where there is no number, or an instrument's stand-in for one."""
     size = np.abs(levels)
     return ~np.isfinite(levels) | ((size > SCPI_MARKERS[0]) & (size < SCPI_MARKERS[1]))
 
@@ -60,7 +61,7 @@ def to_power(levels: Floats, scale: Scale) -> Floats:
 
     Where markers fill most of a trace in dB, they are its floor, and become zero.
     """
-    blank = _is_blank(levels)
+    blank = is_blank(levels)
     if scale == "linear":
         marked = np.isin(levels, LINEAR_MARKERS)
         if marked.any():  # among readings as low as that, it is one more reading

@@ -97,12 +97,12 @@ def take_trace(
     traces = find_traces(table, bare=sampling.length is not None)
     trace = choose_trace(table, traces, column)
     levels, places = trace_levels(table, trace, sampling, unit)
-    name, notes = table.names[trace.levels], [*table.notes, *places.notes]
+    name, notes = table.names[trace.levels], list(table.notes)
     if len(traces) > 1 and column is None:
         first = f"the first, {name!r}," if name else "the first"
         notes.append(f"Of {len(traces):,} traces, {first} was read; --column takes another.")
     scale, decision = scale_for(levels, [name], sampling, scale)
-    return to_power(levels, scale), Axis(places.values, places.unit, (*notes, *decision))
+    return to_power(levels, scale), places.noting(*notes, *decision)
 
 
 def scale_for(

@@ -1,0 +1,1 @@
+"""From wavelengths to strain and temperature."""

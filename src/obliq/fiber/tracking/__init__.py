@@ -1,0 +1,1 @@
+"""Following gratings through a series of frames."""
