@@ -3,8 +3,12 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
+
 from benchmarks.harness import Figure, accuracy, growth
 from obliq.crt.methods import clustering, coincidence, deterministic, iterative
+from obliq.crt.planning.guarantees import chernoff
+from obliq.crt.planning.trials import disjoint_votes
 from obliq.crt.problem import Problem, make_problem
 from obliq.crt.simulation import Trials, benchmark, score
 
@@ -34,6 +38,26 @@ def thresholds() -> Iterator[Figure]:
         drawn = benchmark(4, snr_db, TRIALS, seed=11)
         found = score(drawn.truth, [find(problem) for problem in _problems(drawn)]).found
         yield Figure(f"{name}, N = 4 at {snr_db} dB: share found", found, at_least=0.9)
+
+
+@accuracy("crt paper's claims")
+def claims() -> Iterator[Figure]:
+    """What the three studies leave open. These are findings, so they have no target."""
+    drawn = benchmark(4, -26, TRIALS, seed=12)
+    problems = _problems(drawn)
+    for name, find in (
+        ("clustering", lambda problem: clustering.find(problem, 8).values),
+        ("iterative", lambda problem: iterative.find(problem, 8)[0].values),
+    ):
+        found = score(drawn.truth, [find(problem) for problem in problems]).found
+        yield Figure(f"{name} on all eight moduli, N = 4 at -26 dB: share found", found)
+
+    votes = disjoint_votes(benchmark(2, -20, 1000, moduli=200, seed=1), np.random.default_rng(0))
+    assert votes
+    detail = f"Lemma 4 promises {chernoff(votes.chance, votes.voters):.4f}"
+    yield Figure(
+        "100 disjoint pairs, N = 2 at -20 dB: most are right", votes.majority, detail=detail
+    )
 
 
 @growth("crt coincidence, span")
