@@ -22,7 +22,9 @@ from obliq.fiber.sparse.prior import NOISE_PRIOR
 from obliq.fiber.sparse.result import diagnose
 from obliq.fiber.sparse.sampling import Sampler
 
-PEER_CHAINS, PEER_WARMUP, PEER_DRAWS, PEER_DEPTH = 2, 300, 500, 8
+#: NUTS stays on the atoms where it starts. Only chains that start on different ones reveal that to
+#: the effective sample size, so the peer runs many short ones. Its warm-up is as long again.
+PEER_CHAINS, PEER_DRAWS, PEER_DEPTH = 6, 250, 8
 
 
 def _numpyro_kernel(chain: Chain) -> Any:
@@ -73,7 +75,7 @@ def _peer(chains: list[Chain]) -> Callable[[], Floats]:
     for seed, chain in enumerate(chains):
         start = {"u": chain.state.u, "theta": chain.hyper.theta, "noise": chain.hyper.noise}
         start = {name: jnp.asarray(np.asarray(value)) for name, value in start.items()}
-        states.append(run(kernel.init(jax.random.key(seed), PEER_WARMUP, start, (), {}))[0])
+        states.append(run(kernel.init(jax.random.key(seed), PEER_DRAWS, start, (), {}))[0])
 
     def centers(state: Any) -> Floats:
         draws = run(state)[1]

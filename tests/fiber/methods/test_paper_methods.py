@@ -88,3 +88,20 @@ def test_noise_has_no_gratings_and_a_single_peak_is_not_two(solve):
 def test_real_spectra(solve, real_data, name, centers, tolerance):
     spectrum = read_spectrum(real_data / "fiber" / name)
     assert solve(spectrum.samples, spectrum.axis).centers == pytest.approx(centers, abs=tolerance)
+
+
+def test_a_clipped_top_and_a_glitch_do_not_bend_the_answer(solve):
+    clean = np.exp2(-4 * ((AXIS - 5.02) / 0.9) ** 2)
+    samples = np.minimum(np.random.default_rng(0).normal(clean, 0.003), 0.6)
+    samples[100] = 0.5
+    fit = solve(samples, AXIS)
+    assert fit.saturated == (0,)
+    assert fit.centers == pytest.approx([5.02], abs=0.03)
+    assert fit.amplitudes == pytest.approx([1], rel=0.15)
+
+
+def test_a_range_of_theta_over_five_decades_is_no_obstacle(solve):
+    frame, pulse = reference_frame(1), fiber.FilteredGaussian(0.45, (0.001, 100))
+    fit = solve(frame.samples, frame.axis, phi=frame.phi, count=3, pulse=pulse)
+    assert fit.centers == pytest.approx(frame.centers, abs=0.06)
+    assert fit.theta == pytest.approx(frame.theta, rel=0.15)

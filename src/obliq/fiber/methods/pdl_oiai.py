@@ -8,6 +8,7 @@ the paper's prose.
 import numpy as np
 
 from obliq.common.checks import Floats
+from obliq.common.errors import InputError
 from obliq.fiber.problem import Problem
 from obliq.fiber.result import Fit
 from obliq.fiber.sparse.answer import Found, answer
@@ -47,6 +48,8 @@ def _pursue(atoms: Floats, piece: Piece) -> list[int]:
     """The rows of `atoms` that matching pursuit chooses, ascending."""
     norms = np.linalg.norm(atoms, axis=1)
     seen = np.flatnonzero(norms > 1e-3 * norms.max())  # sampling may miss an atom altogether
+    if len(seen) < piece.count:
+        raise InputError(f"phi sees too little of the axis to place {piece.count} grating(s)")
     unit_atoms = atoms[seen] / norms[seen, None]
     chosen: list[int] = []
     residual = piece.y

@@ -14,6 +14,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from obliq.common.checks import Floats
+from obliq.fiber.fitting.trace import prepare
 from obliq.fiber.kernels.sparse_model import Data
 from obliq.fiber.methods import offgrid
 from obliq.fiber.problem import Problem
@@ -31,6 +32,9 @@ MARGIN = 3
 ALIKE = 1.15
 #: The widths that the dictionary spans, relative to the pilot's, for a pulse without a bandwidth.
 NARROWEST, WIDEST = 0.8, 2.0
+#: An even grid on a range of theta whose ends differ by more than this factor is too coarse. Such
+#: a range is cut to the paper's, relative to the pilot's theta.
+WIDEST_RANGE, PAPER_RANGE = 10, (0.3, 1.5)
 #: Noise below this fraction of the strongest reflection's norm is lost in the grid's own error.
 LEAST_NOISE = 1e-3
 #: A residual of this many times the noise is an error of shape. Half of the largest then counts as
@@ -100,7 +104,8 @@ def groups(pilot: Fit) -> list[range]:
 
 def pieces(pilot: Fit) -> Iterator[Piece]:
     """A piece for each of `groups`, built when it is asked for."""
-    residual = pilot.residual()
+    _, clipped, glitches = prepare(pilot.problem)
+    residual = np.where(clipped | glitches, 0.0, pilot.residual())  # the pilot stands in for these
     for group in groups(pilot):
         yield _piece(pilot, group, residual)
 
@@ -169,7 +174,11 @@ def _delays(axis: Floats, width: float) -> Floats:
 
 def _thetas(pilot: Fit, widths: Floats) -> Floats:
     if isinstance(pilot.pulse, Filtered):
-        return np.unique(np.linspace(*pilot.pulse.theta, THETAS))
+        low, high = pilot.pulse.theta
+        if high > WIDEST_RANGE * low:
+            around = pilot.pulse.theta_at(float(widths.mean())) * np.array(PAPER_RANGE)
+            low, high = np.clip(around, low, high)
+        return np.unique(np.linspace(low, high, THETAS))
     return np.linspace(1 / (WIDEST * widths.max()), 1 / (NARROWEST * widths.min()), THETAS)
 
 

@@ -107,7 +107,7 @@ def _disagreements(draws: dict[str, Floats], r_hat: Floats, ess: Floats) -> Iter
     if len(unsettled):
         yield (
             f"The chains disagree on {named(unsettled.tolist())} (R-hat up to {r_hat.max():.2f}, "
-            f"as few as {ess.min():.0f} effective draws). Ask for more draws."
+            f"as few as {ess.min():.0f} effective draws). Run longer chains."
         )
     for name in {"theta", "width"} & set(draws):
         worst = diagnose(np.atleast_3d(draws[name]))[0].max()

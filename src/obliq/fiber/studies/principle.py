@@ -93,7 +93,7 @@ def draw_prior(figure: Figure, _: Results) -> None:
     kernel = -SparsePrior().similarity * np.abs(a - b) / np.sqrt(a + b)
     panels: dict[str, Floats] = {
         "log of the Weibull prior": weibull,
-        "sum of square roots, which the prior constrains": np.sqrt(a) + np.sqrt(b),
+        "borders of the constrained search": np.sqrt(a) + np.sqrt(b),
         "local-similarity kernel": np.exp(kernel),
         "log of the prior with the kernel": weibull + kernel,
     }
@@ -116,10 +116,11 @@ def _best_draws(ax: Axes, found: Experiment) -> None:
     for index, (name, posterior) in enumerate(found.fixed.items()):
         shown = posterior.best > SIGNIFICANT
         delays, amplitudes = posterior.delays[shown], posterior.best[shown]
-        ax.vlines(delays, SIGNIFICANT, amplitudes, f"C{index}", lw=0.8)
+        ax.plot(posterior.delays, posterior.mean, f"C{index}", lw=0.6)
         ax.plot(delays, amplitudes, "ox"[index], color=f"C{index}", mfc="none", label=name)
     ax.plot(found.frame.centers, found.frame.amplitudes, "k.", label="truth")
-    ax.set(title="MAP solution", xlabel="delay (µs)", ylabel="amplitude", yscale="log")
+    ax.set(title="MAP solution (marks) and posterior mean (lines)", yscale="log")
+    ax.set(xlabel="delay (µs)", ylabel="amplitude", ylim=(1e-5, 300))
 
 
 def _coefficient(ax: Axes, found: Experiment) -> None:
