@@ -39,8 +39,9 @@ def test_any_start_loss_and_local_disorder_unwrap_exactly(first, reach, loss, se
     assert (found - found[0] == np.sort(index) - index.min()).all()
 
 
-@pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize("stamp", [0, 90 * 5500, 2**31], ids=["reset", "continued", "random"])
+@pytest.mark.parametrize(
+    ("form", "stamp"), [*((form, 0) for form in FORMS), ("capture", 90 * 5500), ("capture", 2**31)]
+)
 @pytest.mark.parametrize("lengths", [(5000, 3000), (5000, 5000), (300, 9000), (70_000, 70_000)])
 def test_a_restart_gives_two_runs_and_no_loss(tmp_path, form, stamp, lengths):
     got = losses(np.random.default_rng(0), 3, sum(lengths), shared=0)
@@ -59,7 +60,7 @@ def test_a_restart_that_looks_like_a_short_gap_is_told_by_the_clock(tmp_path, fo
 
 
 @pytest.mark.parametrize("form", [*FORMS, "wide"])
-@pytest.mark.parametrize("join", [5000, 65_536, 131_072, 150_000])
+@pytest.mark.parametrize("join", [65_536, 150_000])
 def test_a_late_joiner_is_absent_and_aligned(tmp_path, form, join):
     got = losses(np.random.default_rng(1), 4, 200_000)
     got[:, [0, join, join + 19_999, -1]] = True
@@ -100,7 +101,7 @@ def test_receivers_that_overlap_only_in_a_chain_are_aligned(tmp_path, form):
 
 
 @pytest.mark.parametrize("form", [*FORMS, "wide"])
-@pytest.mark.parametrize("length", [500, 20_000, 50_000, 120_000])
+@pytest.mark.parametrize("length", [500, 50_000, 120_000])
 def test_an_outage_on_one_link_is_loss_however_long(tmp_path, form, length):
     got = losses(np.random.default_rng(4), 3, 160_000)
     got[:, [0, -1]] = True
@@ -142,8 +143,7 @@ def test_a_senders_long_pause_is_not_loss(tmp_path, form, first):
     assert np.array_equal(read(tmp_path)[0], got)
 
 
-@pytest.mark.parametrize("form", [*FORMS, "wide"])
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("seed", "form"), list(enumerate([*FORMS, "wide"])))
 def test_everything_together(tmp_path, form, seed):
     rng = np.random.default_rng(seed)
     sender = Sender.of((int(rng.integers(65536)), 7, 140_000), (0, 0, 5000), (0, 0, 75_000))

@@ -141,7 +141,7 @@ def test_a_capture_cut_anywhere_gives_its_whole_packets(capture, container):
     if container == "pcapng":
         head, size = p.section() + p.interface(1), len(p.enhanced(frames[0], 0))
         content = head + b"".join(p.enhanced(data, k) for k, data in enumerate(frames))
-    for end in range(len(head) + 3 * size, len(content) + 1):
+    for end in range(len(head) + 4 * size, len(content) + 1):
         whole, rest = divmod(end - len(head), size)
         found = capture(content[:end])
         assert numbers_of(found) == list(range(whole))

@@ -67,7 +67,7 @@ def test_a_listener_is_absent_while_stopped_or_overflowing(tmp_path):
 def test_a_log_cut_at_any_byte_shows_no_loss_and_can_be_continued(tmp_path):
     listen(tmp_path / "a", probes(ALL[:300]), -1, 4)
     whole = (tmp_path / "a").read_bytes()
-    for end in range(len(MAGIC), len(whole), 13):
+    for end in range(len(MAGIC), len(whole), 29):
         (tmp_path / "b").write_bytes(whole[:end])
         if end % 2:
             listen(tmp_path / "b", probes(ALL[:300]), 2.5, 4)

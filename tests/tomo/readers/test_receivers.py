@@ -29,13 +29,14 @@ def test_receivers_are_named_after_their_files_of_any_kind(tmp_path):
         "host10.PCAP.gz": gzip.compress(CAPTURE),
         "host2.example.org": CAPTURE,
         "192.0.2.7": numbers.encode(),
+        "desktop.txt": numbers.encode(),
         "fe80::1.csv": numbers.encode("utf-16"),
         "empty": b"",
         "header.txt": b"\xef\xbb\xbfSeq\r\n",
     }
     receptions = read_receptions(fill(tmp_path, files)).receptions
     assert dict(zip(receptions.names, receptions.got(), strict=True)) == {
-        **dict.fromkeys(["host10", "host2.example.org", "192.0.2.7", "fe80::1"], 20),
+        **dict.fromkeys(["host10", "host2.example.org", "192.0.2.7", "desktop", "fe80::1"], 20),
         **dict.fromkeys(["empty", "header"], 0),
     }
 

@@ -100,6 +100,7 @@ ROWS = [(k, *map(int, flags)) for k, flags in enumerate(GOT.T)]
         (lines("{1},{2},{3}", ROWS, "0,1,2\n"), ("0", "1", "2")),
         (lines("{1},{2},{3}", ROWS, "101,102,205\n"), ("101", "102", "205")),
         (lines("{0},{1},{2},{3}", ROWS, ",a,b,c\n"), ("a", "b", "c")),
+        (lines("{1},{2},{3},ok", ROWS, "a,b,c,Remarks\n"), ("a", "b", "c")),
         (lines("{1};{0};{2};{3}", ROWS, "a;Seq;b;c\n"), ("a", "b", "c")),
         (lines("{0},{1},{2},{3}", shuffled(ROWS), "time,a,b,c\n"), ("a", "b", "c")),
         (lines("{0},{1},{2},{3}", shuffled(ROWS), "probe,a,b,c\n"), ("a", "b", "c")),
@@ -112,6 +113,11 @@ def test_a_table_of_flags_alone_in_a_folder(tmp_path, text, names):
     (tmp_path / "about.txt").write_text("Who got which of the 600 probes.\n")
     assert read_receptions(tmp_path).receptions.names == names
     assert np.array_equal(read(tmp_path)[0], GOT)
+
+
+def test_a_receiver_with_one_cell_filled_is_still_a_receiver(tmp_path):
+    (tmp_path / "t.csv").write_text("a,b,c\n1,,1\n1,1,1\n" + "1,,0\n" * 999)
+    assert read(tmp_path)[1].sum(axis=1).tolist() == [1001, 1, 1001]
 
 
 def test_an_empty_cell_is_absence(tmp_path):

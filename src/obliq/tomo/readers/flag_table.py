@@ -9,6 +9,7 @@ import numpy as np
 from obliq.common.checks import Floats, Ints
 from obliq.common.errors import InputError, blame
 from obliq.common.table import Table, read_table
+from obliq.common.table.cells import Kind, kind_of
 from obliq.tomo.readers.columns import SEQUENCE, TIME, are_flags, arrival_order, flags_in, times_in
 from obliq.tomo.receptions import Receptions, check_size, pack_row, word_count
 
@@ -34,7 +35,9 @@ def read_flag_table(path: Path) -> tuple[Receptions, list[str]]:
     notes = list(table.notes)
     for column in labels:
         name = repr(table.names[column]) if table.names[column] else column + 1
-        notes.append(f"Column {name} labels the rows; each row was taken as one probe.")
+        notes.append(
+            f"Column {name} is not of 0 and 1, so it is no receiver; each row is one probe."
+        )
     if absent:
         notes.append(f"{absent:,} empty cell(s) were taken as absent, not as lost.")
     return receptions, notes
@@ -59,12 +62,11 @@ def _with_numeric_header(table: Table) -> Table:
 
 
 def _labels_rows(table: Table, column: int) -> bool:
-    """Whether a column numbers or dates the probes: by its name, or as the first and no flags."""
-    named = re.sub(r"\s*[(\[].*", "", table.names[column]).casefold() in _LABELS
-    if column > 0 and not named:
+    """Whether a column holds the probes' numbers, times or remarks, and so is no receiver."""
+    if not table.is_numeric(column):  # an empty one is a receiver that hardly listened
+        return any(kind_of(cell) in (Kind.TEXT, Kind.TIME) for cell in set(table.text(column)))
+    if column > 0 and re.sub(r"\s*[(\[].*", "", table.names[column]).casefold() not in _LABELS:
         return False
-    if not table.is_numeric(column):
-        return named or len(set(table.text(column))) > 3
     return not are_flags(table.numbers(column, missing=True)[:1000])
 
 

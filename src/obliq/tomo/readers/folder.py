@@ -23,7 +23,7 @@ _SUFFIX = re.compile(
     re.IGNORECASE,
 )
 _STRAY_NAME = re.compile(
-    r"(?:readme|licen[cs]e|notes|makefile|thumbs|desktop|nohup)(?:\..*)?|~\$.*|.*~"
+    r"(?:readme|licen[cs]e|notes|makefile)(?:\..*)?|nohup\.out|~\$.*|.*~"
     r"|.*\.(?:md|rst|json|toml|ya?ml|ini|html?|pdf|docx|png|jpe?g|svg|nwk|newick|dot|sdp|sh|py"
     r"|zip|tar|tgz|tar\.gz|bak|pid|err)",
     re.IGNORECASE | re.DOTALL,

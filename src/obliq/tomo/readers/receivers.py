@@ -1,8 +1,7 @@
 """From the receivers' files to `Receptions`."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -15,7 +14,7 @@ from obliq.tomo.readers.capture import Capture, read_capture
 from obliq.tomo.readers.folder import Kind, ReceiverFile, find_files
 from obliq.tomo.readers.probe_log import ProbeLog, read_probe_log
 from obliq.tomo.readers.probe_runs import from_logs
-from obliq.tomo.readers.selection import check_readable, choose
+from obliq.tomo.readers.selection import choose, follow
 from obliq.tomo.readers.track import Track
 from obliq.tomo.receptions import Receptions
 from obliq.tomo.streams import Stream
@@ -115,23 +114,11 @@ def _combine(contents: dict[str, _Content], wanted: Stream | None) -> tuple[Rece
         raise InputError(
             f"probe logs cannot be combined with tables of sequence numbers, as of {listed(tables)}"
         )
-    counts: Counter[Stream] = Counter()
-    for log in logs.values():
-        for run, packets in log.packets.items():
-            # All the runs of one sender are one stream, unless a run was asked for.
-            counts[run if wanted and wanted.ssrc is not None else replace(run, ssrc=None)] += (
-                packets
-            )
-    for capture in () if logs else captures.values():
-        counts += capture.streams
-    if not (counts and any(wanted is None or wanted.covers(stream) for stream in counts)):
-        for capture in captures.values():
-            check_readable(capture, wanted, anyone_has=False)
-    notes: list[str] = []
-    if counts or not tables:
-        stream, notes = choose(+counts, wanted)
-        followed = thread_map(partial(_follow, stream=stream), list(captures.values()))
-        captures = dict(zip(captures, followed, strict=True))
+    if not logs and not captures:
+        return from_tracks(dict.fromkeys(contents) | tables)
+    stream, notes = choose(list(logs.values()), list(captures.values()), wanted)
+    followed = thread_map(partial(follow, stream=stream), list(captures.values()))
+    captures = dict(zip(captures, followed, strict=True))
     if logs:
         receptions, more = from_logs(dict.fromkeys(contents) | logs | captures, stream)
     else:
@@ -140,16 +127,8 @@ def _combine(contents: dict[str, _Content], wanted: Stream | None) -> tuple[Rece
     return receptions, notes + more
 
 
-def _follow(capture: Capture, stream: Stream) -> Capture:
-    """The capture with the track of `stream`. It is read again if it kept another."""
-    if capture.stream is None or not stream.covers(capture.stream):
-        capture = read_capture(capture.path, stream)
-    check_readable(capture, stream, anyone_has=True)
-    return capture
-
-
 def _absence(receptions: Receptions) -> list[str]:
     shares = zip(receptions.names, receptions.listened() / receptions.probes, strict=True)
-    if partial_ones := [name for name, share in shares if share < 0.99]:
-        return [f"{listed(partial_ones)} listened to only part of the run; absent is not lost."]
+    if absent := [name for name, share in shares if share < 0.99]:
+        return [f"{listed(absent)} listened to only part of the run; absent is not lost."]
     return []

@@ -2,27 +2,43 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from obliq.common.errors import InputError
 from obliq.tomo.kernels.packets import MPEG_TS, SNAPPED
-from obliq.tomo.readers.capture import Capture
+from obliq.tomo.readers.capture import Capture, read_capture
+from obliq.tomo.readers.probe_log import ProbeLog
 from obliq.tomo.streams import Stream
 
 # A note lists so many streams, and counts the rest.
 _LISTED = 8
 
 
-def choose(counts: Counter[Stream], wanted: Stream | None) -> tuple[Stream, list[str]]:
-    """The stream with most packets among those `wanted`, and notes that name it and the others."""
-    ranked = sorted(counts, key=lambda stream: (-counts[stream], str(stream)))
+def choose(
+    logs: Sequence[ProbeLog], captures: Sequence[Capture], wanted: Stream | None
+) -> tuple[Stream, list[str]]:
+    """The stream with most packets among those `wanted`, and notes that name it and the others.
+
+    Where there are probe logs, only their streams count.
+    """
+    counts: Counter[Stream] = Counter()
+    by_run = wanted is not None and wanted.ssrc is not None
+    for log in logs:
+        for run, packets in log.packets.items():
+            counts[run if by_run else replace(run, ssrc=None)] += packets
+    for capture in () if logs else captures:
+        counts.update(capture.streams)
+    ranked = sorted(+counts, key=lambda stream: (-counts[stream], str(stream)))
     fitting = [stream for stream in ranked if wanted is None or wanted.covers(stream)]
     if not fitting:
+        for capture in captures:
+            _check_readable(capture, wanted)
         if ranked:
             raise InputError(f"no receiver got the stream {wanted}, only {_list(ranked, counts)}")
         raise InputError("no receiver got any probe or RTP packet")
     best = fitting[0]
-    why = ", which has most packets" if len(fitting) > 1 else ""
-    notes = [f"Used the stream {best}{why}: {counts[best]:,} at all receivers together."]
+    why = ", the largest" if len(fitting) > 1 else ""
+    notes = [f"Used the stream {best}{why}: {counts[best]:,} packets in all."]
     if others := [stream for stream in ranked if stream != best]:
         notes.append(f"Other streams, for --stream: {_list(others, counts)}.")
     return best, notes
@@ -33,14 +49,21 @@ def _list(streams: Sequence[Stream], counts: Counter[Stream]) -> str:
     return ", ".join(items) + (f" and {len(streams) - _LISTED} more" if streams[_LISTED:] else "")
 
 
-def check_readable(capture: Capture, stream: Stream | None, *, anyone_has: bool) -> None:
+def follow(capture: Capture, stream: Stream) -> Capture:
+    """The capture with the track of `stream`. It is read again if it kept another."""
+    if capture.stream is None or not stream.covers(capture.stream):
+        capture = read_capture(capture.path, stream)
+    _check_readable(capture, stream)
+    return capture
+
+
+def _check_readable(capture: Capture, stream: Stream | None) -> None:
     """Refuse a capture which may hold `stream` in a form that shows no sequence numbers.
 
-    Taking it for a receiver that got nothing, or less, would be wrong. If no receiver has RTP
-    to offer, `anyone_has` is false, and any UDP traffic is what the user must have meant.
+    Taking it for a receiver that got nothing, or less, would be wrong.
     """
     place = stream and Stream(None, stream.group, stream.port)
-    has_it = anyone_has and capture.track is not None
+    has_it = capture.track is not None
     for (payload, flow), _ in capture.others.most_common():
         # A flow whose port is 0 was cut before its port.
         ours = place is None or place.covers(flow) or (place.group, 0) == (flow.group, flow.port)
