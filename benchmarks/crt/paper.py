@@ -10,6 +10,7 @@ from obliq.crt.methods import clustering, coincidence, deterministic, iterative
 from obliq.crt.planning.guarantees import chernoff
 from obliq.crt.planning.trials import disjoint_votes
 from obliq.crt.problem import Problem, make_problem
+from obliq.crt.robust.voting import PAPER, Voting
 from obliq.crt.simulation import Trials, benchmark, score
 
 TRIALS = 2000
@@ -17,8 +18,8 @@ TRIALS = 2000
 METHODS: dict[str, tuple[Callable[[Problem], Any], float]] = {
     "clustering": (lambda problem: clustering.find(problem).values, -29),
     "iterative": (lambda problem: iterative.find(problem)[0].values, -29),
-    "clustering by quotient": (lambda p: clustering.find(p, tally="quotient").values, -29),
-    "iterative by quotient": (lambda p: iterative.find(p, tally="quotient")[0].values, -29),
+    "clustering by quotient": (lambda p: clustering.find(p, PAPER).values, -29),
+    "iterative by quotient": (lambda p: iterative.find(p, PAPER)[0].values, -29),
     "deterministic": (deterministic.find, -17.5),
     "coincidence": (coincidence.find, -39),
 }
@@ -46,8 +47,8 @@ def claims() -> Iterator[Figure]:
     drawn = benchmark(4, -26, TRIALS, seed=12)
     problems = _problems(drawn)
     for name, find in (
-        ("clustering", lambda problem: clustering.find(problem, 8).values),
-        ("iterative", lambda problem: iterative.find(problem, 8)[0].values),
+        ("clustering", lambda problem: clustering.find(problem, Voting(8)).values),
+        ("iterative", lambda problem: iterative.find(problem, Voting(8))[0].values),
     ):
         found = score(drawn.truth, [find(problem) for problem in problems]).found
         yield Figure(f"{name} on all eight moduli, N = 4 at -26 dB: share found", found)

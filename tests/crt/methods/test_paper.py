@@ -6,13 +6,14 @@ import pytest
 from obliq import InputError, crt
 from obliq.crt.methods import clustering, coincidence, deterministic, iterative
 from obliq.crt.problem import make_problem
+from obliq.crt.robust.voting import PAPER, Voting
 from obliq.crt.simulation import SPAN, benchmark, benchmark_moduli, score, simulate
 
 ON_THE_SMALL_CIRCLE = ["clustering", "iterative", "deterministic"]
 EVERY = [*ON_THE_SMALL_CIRCLE, "coincidence"]
 FIND = {
-    "clustering": lambda problem, **options: clustering.find(problem, **options).values,
-    "iterative": lambda problem, **options: iterative.find(problem, **options)[0].values,
+    "clustering": lambda problem, **options: clustering.find(problem, Voting(**options)).values,
+    "iterative": lambda problem, **options: iterative.find(problem, Voting(**options))[0].values,
     "deterministic": deterministic.find,
     "coincidence": coincidence.find,
 }
@@ -96,7 +97,7 @@ def test_the_window_keeps_votes_that_quotients_split_and_numbers_that_they_merge
     elected = clustering.find(problem)
     assert elected.values == pytest.approx(truth, abs=3)
     assert elected.votes.tolist() == [15, 15, 15]
-    assert clustering.find(problem, tally="quotient").values != pytest.approx(truth, abs=20)
+    assert clustering.find(problem, PAPER).values != pytest.approx(truth, abs=20)
 
 
 def test_iterations_are_reported():

@@ -47,3 +47,9 @@ def test_too_many_subsets_must_be_drawn():
 def test_a_subset_too_small_for_the_span_is_refused():
     with pytest.raises(InputError, match="takes 3 of these moduli, not 2"):
         chosen(SMALL, 222, 2)
+
+
+def test_too_much_grouping_is_refused():
+    scaled = scale(make_problem(np.ones((60, 256)), benchmark_moduli(60), span=(0, 1000)))
+    with pytest.raises(InputError, match="would take too long"):
+        choose_subsets(scaled, 3, None, False, np.random.default_rng(0))

@@ -13,8 +13,7 @@ from obliq.crt.kernels.grouping import group_by_iteration
 from obliq.crt.problem import Problem
 from obliq.crt.robust.result import IterativeSolution
 from obliq.crt.robust.scaled import scale
-from obliq.crt.robust.subsets import choose_subsets
-from obliq.crt.robust.voting import Elected, Tally, elect
+from obliq.crt.robust.voting import DEFAULT, Elected, Tally, Voting, elect
 
 
 def solve(
@@ -26,22 +25,16 @@ def solve(
     correct: bool = True,
     tally: Tally = "window",
 ) -> IterativeSolution:
-    """Iterate in subsets of the moduli, and let them vote. The options are `clustering`'s."""
-    (values, votes, voters), rounds = find(problem, subset_size, subsets, disjoint, correct, tally)
+    """Iterate in subsets of the moduli, and let them vote. See `Voting` for options."""
+    voting = Voting(subset_size, subsets, disjoint, correct, tally)
+    (values, votes, voters), rounds = find(problem, voting)
     return assess(problem, values, IterativeSolution, votes=votes, voters=voters, iterations=rounds)
 
 
-def find(
-    problem: Problem,
-    subset_size: int | None = None,
-    subsets: int | None = None,
-    disjoint: bool = False,
-    correct: bool = True,
-    tally: Tally = "window",
-) -> tuple[Elected, Ints]:
+def find(problem: Problem, voting: Voting = DEFAULT) -> tuple[Elected, Ints]:
     """The values of `solve` and each subset's iterations, without the cost of judging them."""
     scaled, rng = scale(problem), generator(problem.seed)
-    chosen = choose_subsets(scaled, subset_size, subsets, disjoint, rng)
+    chosen = voting.voters(scaled, rng)
     starts = chosen[np.arange(len(chosen)), rng.integers(chosen.shape[1], size=len(chosen))]
     shifts, rounds = group_by_iteration(scaled.residues % 1, scaled.weights, chosen, starts)
-    return elect(scaled, chosen, shifts, correct=correct, tally=tally), rounds
+    return elect(scaled, chosen, shifts, voting), rounds

@@ -15,6 +15,10 @@ from obliq.crt.planning.spans import is_scannable, power_sum_bound
 
 #: Folds that the search for one size may look at, which takes about a second.
 WORK = 60_000_000
+#: What a pass over the span costs besides its folds, in folds.
+_OVERHEAD = 40
+#: Sets tried for one size, however short the span, and those of a batch that are remembered.
+_MOST_SETS, _KEPT = 300_000, 16
 #: The most steps from zero to the longest modulus.
 MAX_STEPS = 10**9
 #: Splits of the moduli by which candidates are ranked: all of them for up to five moduli.
@@ -69,14 +73,14 @@ def best_sets(grid: Grid, size: int, goal: Goal, number: int, rng: np.random.Gen
     """``[number, size]`` or fewer, but one at least: ascending sets of moduli, the best first."""
     built = np.array(list(_built_sets(grid, size)), np.int64).reshape(-1, size)
     if not is_scannable(grid.moduli(np.array([grid.last])), goal.length):
-        return _best_predicted(
-            grid.moduli(np.vstack([built, _drawn_sets(grid, size, rng)])), goal, number
-        )
+        candidates = np.vstack([built, _drawn_sets(grid, size, rng)])
+        return _best_predicted(grid.moduli(candidates), goal, number)
     splits = min(2 ** (size - 1) - 1, _SPLITS) if goal.count > 1 else 0
     folds = goal.length / (grid.last * grid.step)
-    ranking = _Ranking(grid, goal, max(int(WORK / ((folds + 40) * (1 + 2 * splits))), 1))
+    affordable = WORK / ((folds + _OVERHEAD) * (1 + 2 * splits))
+    ranking = _Ranking(grid, goal, int(np.clip(affordable, 1, _MOST_SETS)))
     allowed = range(grid.first, grid.last + 1)
-    if math.comb(len(allowed), size) <= min(ranking.budget, 200_000):
+    if math.comb(len(allowed), size) <= ranking.budget:
         ranking.add(np.array(list(combinations(allowed, size))))
     else:
         _search(ranking, built, size, rng)
@@ -101,7 +105,7 @@ class _Ranking:
         moduli = self.grid.moduli(sets)
         risk, nearest = risk_of(moduli, self.goal.noise(moduli), self.goal, _SPLITS)
         scores = np.where(risk > 0, risk, -nearest)  # the margin ranks risks too small to matter
-        for index in np.argsort(scores)[:16]:
+        for index in np.argsort(scores)[:_KEPT]:
             self.scores[tuple(sets[index].tolist())] = scores[index]
         self.budget -= max(len(sets), _LEAST_BATCH)
         return sets[scores.argmin()], float(scores.min())
@@ -111,7 +115,6 @@ def _search(ranking: _Ranking, built: Ints, size: int, rng: np.random.Generator)
     """Change one modulus at a time while that helps: from the best built set, then random ones."""
     first, choices = ranking.grid.first, ranking.grid.last - ranking.grid.first + 1
     batch = int(np.clip(ranking.budget // (8 * size), 8, _BATCH))
-    ranking.budget = min(ranking.budget, 2000 * batch)
     starts = built[: ranking.budget // 4]
     while ranking.budget > 0:
         best, score = ranking.add(starts if len(starts) else _drawn_sets(ranking.grid, size, rng))
@@ -132,7 +135,7 @@ def _search(ranking: _Ranking, built: Ints, size: int, rng: np.random.Generator)
 def _built_sets(grid: Grid, size: int) -> Iterator[list[int]]:
     """Sets of the paper's form: a common factor times the largest coprime integers that fit.
 
-    The factors descend. Over its whole period, no set has a wider noise margin than one of these.
+    Such a set keeps a margin of a quarter of its factor over its whole period.
     """
     tops = np.unique(np.geomspace(1, grid.last, _BATCH).astype(np.int64))
     for factor in np.unique(grid.last // tops)[::-1].tolist():

@@ -10,6 +10,8 @@ from obliq.common.errors import InputError
 from obliq.crt.robust.scaled import ROUNDING, Scaled
 
 MAX_SUBSETS = 50_000
+#: Inner steps of one pass of grouping over all subsets, which take some seconds.
+MAX_GROUPING_STEPS = 5e9
 
 
 def needed_moduli(scaled: Scaled, subsets: Ints) -> Ints:
@@ -52,7 +54,15 @@ def choose_subsets(
         drawn = np.sort(rng.random((MAX_SUBSETS, total)).argsort()[:, :size])
         found = np.unique([*drawn, np.arange(total - size, total)], axis=0)  # the last does cover
     found = found[needed_moduli(scaled, found) <= size]
-    return found if number is None else rng.permutation(found)[:number]
+    if number is not None:
+        found = rng.permutation(found)[:number]
+    count = scaled.residues.shape[1]
+    if found.size * count * (count + size) > MAX_GROUPING_STEPS:
+        raise InputError(
+            f"grouping {count} numbers in {len(found):,} subsets would take too long; "
+            "set the option subsets to draw fewer at random"
+        )
+    return found
 
 
 def _disjoint(scaled: Scaled, size: int) -> Ints:

@@ -8,9 +8,45 @@ import numpy as np
 from obliq.common.checks import Floats, Ints
 from obliq.common.errors import InputError
 from obliq.crt.robust.scaled import Scaled
+from obliq.crt.robust.subsets import choose_subsets
 from obliq.crt.robust.unfolding import unfold
 
 Tally: TypeAlias = Literal["window", "quotient"]
+
+
+class Voting(NamedTuple):
+    """The options of the paper's two algorithms.
+
+    Attributes
+    ----------
+    subset_size
+        Moduli in a subset. By default two, or as many more as it takes to cover the span. With
+        all of them there is one subset, and no vote.
+    subsets
+        How many subsets to draw at random. By default all that cover the span vote.
+    disjoint
+        Use only subsets that share no modulus, as the paper's Lemma 4 does.
+    correct
+        Repair wrong members of a group, where a subset has two or more moduli to spare.
+    tally
+        ``"window"`` pools estimates within a common factor of one another. ``"quotient"`` is the
+        paper's count, which splits the votes of a number near a multiple of the factor.
+    """
+
+    subset_size: int | None = None
+    subsets: int | None = None
+    disjoint: bool = False
+    correct: bool = True
+    tally: Tally = "window"
+
+    def voters(self, scaled: Scaled, rng: np.random.Generator) -> Ints:
+        """``[K, S]``: the subsets of the moduli that vote."""
+        return choose_subsets(scaled, self.subset_size, self.subsets, self.disjoint, rng)
+
+
+DEFAULT = Voting()
+#: The paper's own voting, on its benchmark.
+PAPER = Voting(tally="quotient")
 
 
 class Elected(NamedTuple):
@@ -21,11 +57,11 @@ class Elected(NamedTuple):
     voters: int
 
 
-def elect(scaled: Scaled, subsets: Ints, shifts: Ints, *, correct: bool, tally: Tally) -> Elected:
+def elect(scaled: Scaled, subsets: Ints, shifts: Ints, voting: Voting) -> Elected:
     """Unfold the groups that `shifts` make in each subset, and take the N most frequent numbers."""
-    if tally not in _TALLIES:
-        raise InputError(f"tally must be {' or '.join(_TALLIES)}, not {tally!r}")
-    winners = _TALLIES[tally](unfold(scaled, subsets, shifts, correct=correct))
+    if voting.tally not in _TALLIES:
+        raise InputError(f"tally must be {' or '.join(_TALLIES)}, not {voting.tally!r}")
+    winners = _TALLIES[voting.tally](unfold(scaled, subsets, shifts, correct=voting.correct))
     values = scaled.restore(np.array([ballots.mean() for ballots in winners]))
     votes, order = np.array([len(ballots) for ballots in winners], np.int64), np.argsort(values)
     return Elected(values[order], votes[order], len(subsets))

@@ -14,6 +14,7 @@ from numpy.random import Generator
 from obliq.common.study import Outcome, Results, Setting, Study
 from obliq.common.study.results import average
 from obliq.crt.methods import iterative
+from obliq.crt.robust.voting import PAPER
 from obliq.crt.studies.scoring import METRICS, beside_the_others, draw
 
 COUNTS = (2, 6)
@@ -24,11 +25,10 @@ PAIRS, CORRECTED = "iterative, pairs", "iterative, fours, corrected"
 def _trial(setting: Setting, rng: Generator, _: Any) -> Outcome:
     drawn, problem = draw(setting["count"], setting["snr_db"], rng)
     voters = math.comb(len(problem.moduli), 2)
-    variants = {PAIRS: (2, False), CORRECTED: (4, True), "iterative, fours": (4, False)}
-    answers = {
-        name: iterative.find(problem, size, voters, correct=correct, tally="quotient")[0].values
-        for name, (size, correct) in variants.items()
-    }
+    pairs = PAPER._replace(subsets=voters)
+    fours = pairs._replace(subset_size=4)
+    variants = {PAIRS: pairs, CORRECTED: fours, "iterative, fours": fours._replace(correct=False)}
+    answers = {name: iterative.find(problem, way)[0].values for name, way in variants.items()}
     return beside_the_others(drawn, problem, answers)
 
 

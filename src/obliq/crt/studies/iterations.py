@@ -11,6 +11,7 @@ from numpy.random import Generator
 
 from obliq.common.study import Outcome, Results, Setting, Study
 from obliq.crt.methods import iterative
+from obliq.crt.robust.voting import Voting
 from obliq.crt.studies.scoring import draw
 
 COUNTS = (2, 4, 6, 8, 10)
@@ -24,7 +25,7 @@ def _trial(setting: Setting, rng: Generator, _: Any) -> Outcome:
     _, problem = draw(setting["count"], rng.choice(SNRS[setting["snr"]]), rng)
     sizes = {"a pair of moduli": 2, "four moduli": 4, "all moduli": len(problem.moduli)}
     rounds = {
-        name: int(iterative.find(problem, size, subsets=1, correct=False)[1][0])
+        name: int(iterative.find(problem, Voting(size, subsets=1, correct=False))[1][0])
         for name, size in sizes.items()
     }
     return {name: {"iterations": n, "within_10": n <= CLAIMED} for name, n in rounds.items()}

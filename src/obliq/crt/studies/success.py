@@ -12,6 +12,7 @@ from numpy.random import Generator
 
 from obliq.common.study import Outcome, Results, Setting, Study
 from obliq.crt.methods import clustering, iterative
+from obliq.crt.robust.voting import PAPER
 from obliq.crt.studies.scoring import METRICS, beside_the_others, draw, threshold
 
 COUNTS = (2, 4, 6, 8, 10)
@@ -21,8 +22,8 @@ SNRS = (*range(-55, -10, 2), -9, -5, 0)
 def _trial(setting: Setting, rng: Generator, _: Any) -> Outcome:
     drawn, problem = draw(setting["count"], setting["snr_db"], rng)
     answers = {
-        "clustering": clustering.find(problem, tally="quotient").values,
-        "iterative": iterative.find(problem, tally="quotient")[0].values,
+        "clustering": clustering.find(problem, PAPER).values,
+        "iterative": iterative.find(problem, PAPER)[0].values,
         "clustering, votes by window": clustering.find(problem).values,
     }
     return beside_the_others(drawn, problem, answers)
