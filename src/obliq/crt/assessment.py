@@ -18,6 +18,7 @@ from obliq.crt.problem import Problem
 from obliq.crt.result import (
     AMBIGUOUS_ODDS,
     CONFIDENCE_STDS,
+    DOUBTFUL,
     LISTED_ODDS,
     MAX_ALTERNATIVES,
     RIVAL_DOUBT,
@@ -26,8 +27,6 @@ from obliq.crt.result import (
 
 S = TypeVar("S", bound=Solution)
 
-#: A value with less confidence than this is named among the doubts.
-DOUBTFUL = 0.9
 # A chi-square that is this rare says that the given noise is too low.
 _MISFIT = 1e-4
 

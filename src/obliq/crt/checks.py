@@ -14,6 +14,8 @@ from obliq.common.checks import Floats, floats
 from obliq.common.errors import InputError
 
 MAX_MODULI = 256
+#: Floats hold the fourth power of this, and of the noise that goes with its inverse.
+MAX_MAGNITUDE = 1e50
 
 #: A length counts as a whole number of folds if it is this close to one, in folds. That admits
 #: periods which were stored in single precision.

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from obliq.common.checks import Floats
 from obliq.common.figures import COLORS, GREY, literal
-from obliq.crt.checks import as_float, rounding_noise
+from obliq.crt.checks import MAX_MAGNITUDE, as_float, rounding_noise
 from obliq.crt.exact.congruences import fold
 from obliq.crt.result import Solution
 
@@ -147,7 +147,10 @@ def _profile(solution: Solution) -> tuple[Floats, Floats] | None:
     (low, high), gap = problem.span, problem.moduli.min() / max(problem.table.shape[1], 1)
     sigma = np.maximum(solution.sigma, max(gap / 100, rounding_noise(problem.span, problem.moduli)))
     per_bin = (high - low) / _BINS / (sigma.min() / 2)
-    if not per_bin * _BINS * max(problem.table.size, 50) <= _MOST_PAIRS:
+    pairs = per_bin * _BINS * max(problem.table.size, 50)
+    if not (
+        pairs <= _MOST_PAIRS and sigma.min() > 1 / MAX_MAGNITUDE and sigma.max() < MAX_MAGNITUDE
+    ):
         return None
     from obliq.crt.kernels.model import least_costs
     from obliq.crt.posterior.setting import Setting, make_model

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 #: `Solution.confidence` is about an interval of this many standard errors either side.
 CONFIDENCE_STDS = 4.0
+#: A value with less confidence than this is named among the doubts.
+DOUBTFUL = 0.9
 #: A rival that is this probable, relative to the answer, makes the answer ambiguous.
 AMBIGUOUS_ODDS = 0.1
 #: Rivals are listed down to these odds, and up to this many.

@@ -1,7 +1,7 @@
 """``obliq crt simulate``."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
@@ -14,7 +14,8 @@ MAX_ROWS = 20_000_000
 def simulate(
     *,
     output: Annotated[Path, Parameter(name=["--output", "-o"])] = Path("crt-simulation"),
-    count: int = 4,
+    kind: Literal["residues", "fringes", "tones"] = "residues",
+    count: int | None = None,
     moduli: Annotated[list[float] | None, Parameter(consume_multiple=True)] = None,
     span: tuple[float, float] | None = None,
     sigma: float | None = None,
@@ -24,14 +25,17 @@ def simulate(
     frames: int = 1,
     seed: int = 0,
 ) -> None:
-    """Write residues.csv, which decode reads, and truth.json beside it.
+    """Write input for decode, unwrap or tones, and truth.json beside it.
 
     Parameters
     ----------
     output
         The folder to write to.
+    kind
+        A table of residues, images of fringes or recordings of tones. The last two are fixed
+        examples, which take only the seed.
     count
-        How many numbers each frame has.
+        How many numbers each frame has. By default 4.
     moduli
         By default those of the paper's benchmark: two per number, 100 times the primes from 23.
     span
@@ -49,12 +53,22 @@ def simulate(
     seed
         The same seed gives the same files.
     """
+    if kind != "residues":
+        from obliq.crt import examples
+
+        if {count, span, sigma} != {None} or moduli or miss or strays or mirrored or frames != 1:
+            raise InputError(f"--kind {kind} takes only --output and --seed")
+        write = examples.write_fringes if kind == "fringes" else examples.write_tones
+        print(f"Wrote {output}, with truth.json. To decode it:\n{write(output, seed)}")
+        return
+
     from obliq.common.checks import whole
     from obliq.common.jsonout import to_json
     from obliq.crt import simulation
     from obliq.crt.checks import MAX_MODULI
     from obliq.crt.readers.residues import MAX_FRAMES
 
+    count = 4 if count is None else count
     if moduli is None:
         moduli = simulation.benchmark_moduli(min(max(2 * count, 2), MAX_MODULI)).tolist()
         span = span or simulation.SPAN

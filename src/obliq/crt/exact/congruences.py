@@ -65,9 +65,11 @@ class Covers:
         mirrored: bool,
         budget: float,
     ) -> None:
-        self.cut = False
+        self._steps = budget / STEP_WORK / len(congruences)
+        if len(values) > self._steps:
+            raise over_budget(len(values) / self._steps)
+        self.cut, self._count = False, count
         self._wanted = [Counter(residues) for _, residues in congruences]
-        self._count, self._steps = count, budget / STEP_WORK
         self._folds = {
             v: [fold(v, modulus, mirrored) for modulus, _ in congruences] for v in values
         }

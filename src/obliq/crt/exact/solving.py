@@ -39,9 +39,9 @@ def explain_all(problem: Problem, integers: Integers, budget: float) -> Solution
     firsts, period = solve_congruences(heard, low, high, problem.mirrored, budget)
     covers = Covers(heard, firsts, count, problem.mirrored, budget)
     sets = sorted(set(islice(covers, _MOST_SETS)))
+    if covers.cut and len(sets) < 2:
+        raise over_budget()
     if not sets:
-        if covers.cut:
-            raise over_budget()
         return None
 
     # Values a whole period apart have the same residues; each of `firsts` stands for its copies.

@@ -30,6 +30,7 @@ class Model(NamedTuple):
     high: float
     circular: bool
     mirrored: bool
+    noise_known: bool
     #: ``1 / (2 sigma**2)``.
     precision: Floats
     #: The log of a perfect match's density over that of a stray residue, before their rates.

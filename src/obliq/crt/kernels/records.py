@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from obliq.common.checks import Floats
-from obliq.crt.kernels.matching import Matching, cost_of, put, rematch
+from obliq.crt.kernels.matching import Matching, cost_of, occupied, put, rematch
 from obliq.crt.kernels.model import Model, offset, plain_kernel
 
 #: What is known of a set, at any noise and rates. It has `count` values, which took `matched`
@@ -73,24 +73,37 @@ def _polish(model: Model, state: Matching) -> None:
 
 
 @plain_kernel
-def _blur(model: Model, state: Matching, slot: int) -> tuple[float, float, float]:
+def _overstatement(state: Matching) -> float:
+    """By what factor, if any, the model's variance is above that of the matched residues."""
+    miss, freedom, misfit = state.cost.shape[2] - 1, -2.0 - occupied(state), 1e-30
+    for row in range(len(state.held)):
+        for slot in range(len(state.values)):
+            if state.held[row, slot] != miss:
+                freedom, misfit = freedom + 1, misfit + state.cost[row, slot, state.held[row, slot]]
+    return max(freedom / (2 * misfit), 1.0)
+
+
+@plain_kernel
+def _blur(model: Model, state: Matching, slot: int, sharpen: float) -> tuple[float, float, float]:
     """Allow for the matchings in which the value in `slot` takes another column.
 
-    It may take a free residue, be missed, or swap with another value. Returns the log of the
-    factor that they add to the set's probability, with each swap counted once; the move
-    to the value's mean over them; and its standard error.
+    It may take a free residue, be missed, or swap with another value; `sharpen` multiplies what
+    that costs. Returns the log of the factor that they add to the set's probability, with each
+    swap counted once; the move to the value's mean over them; and its standard error.
     """
     miss = state.cost.shape[2] - 1
     value, factor, pull, weight, scatter = state.values[slot], 0.0, 0.0, 0.0, 0.0
     for row in range(len(model.moduli)):
         held = state.held[row, slot]
         own = state.cost[row, slot, held]
-        counted = 1.0 if held == miss else 1.0 + math.exp(own - state.cost[row, slot, miss])
+        to_miss = max(state.cost[row, slot, miss] - own, 0.0) + 0.5 * math.log(sharpen)
+        counted = 1.0 if held == miss else 1.0 + math.exp(-to_miss)
         total, first, second = 0.0, 0.0, 0.0
         for j in range(model.sizes[row]):
             other, extra = state.owner[row, j], state.cost[row, slot, j] - own
             if other >= 0:
                 extra += state.cost[row, other, held] - state.cost[row, other, j]
+            extra = sharpen * max(extra, 0.0)
             if extra < _UNLIKELY:
                 odds = math.exp(-extra)
                 counted += odds if other < slot or held == miss else 0.0
@@ -102,7 +115,7 @@ def _blur(model: Model, state: Matching, slot: int) -> tuple[float, float, float
             pull += inverse_variance * first / total
             weight += inverse_variance
             scatter += inverse_variance**2 * max(second / total - (first / total) ** 2, 0.0)
-    return factor, pull / weight, math.sqrt(weight + scatter) / weight
+    return factor, pull / weight, math.sqrt(weight + sharpen * scatter) / weight
 
 
 @plain_kernel
@@ -125,6 +138,7 @@ def record(model: Model, state: Matching, records: Records, index: int) -> None:
     Each value's position is integrated out by Laplace's method.
     """
     _polish(model, state)
+    sharpen = 1.0 if model.noise_known else _overstatement(state)
     miss = state.cost.shape[2] - 1
     values, stds = records.values[index], records.std[index]
     count, matched, missed, misfit, volume, score = 0, 0, 0, 0.0, 0.0, 0.0
@@ -141,7 +155,7 @@ def record(model: Model, state: Matching, records: Records, index: int) -> None:
                 weight += 2 * model.precision[row]
         if weight == 0:
             continue
-        factor, move, std = _blur(model, state, slot)
+        factor, move, std = _blur(model, state, slot, sharpen)
         value, share = _confine(model, state.values[slot] + move, 1 / math.sqrt(weight))
         width = _LOG_ROOT_TAU + math.log(share / math.sqrt(weight))
         volume += factor + width - math.log(model.high - model.low)

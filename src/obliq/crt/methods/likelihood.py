@@ -14,7 +14,7 @@ from obliq.crt.checks import check_sigma, rounding_noise
 from obliq.crt.exact.solving import exact_solution, explain_all, explain_most, integer_array
 from obliq.crt.posterior.budget import BUDGET, BudgetError
 from obliq.crt.problem import Integers, Problem
-from obliq.crt.result import Solution
+from obliq.crt.result import DOUBTFUL, Solution
 
 # Floats that are good to this much tell neighbouring integers apart beyond doubt.
 _FINE_ENOUGH = 0.02
@@ -58,7 +58,7 @@ def _in_integers(
     """Solve exactly if every residue can be explained; otherwise allow for errors."""
     floats_do = rounding_noise(problem.span, problem.moduli) < _FINE_ENOUGH
     try:
-        if solution := explain_all(problem, integers, budget):
+        if solution := explain_all(problem, integers, budget / 10 if floats_do else budget):
             return solution
     except BudgetError:
         if problem.sigma is not None and not floats_do:
@@ -73,7 +73,7 @@ def _in_integers(
     if errors_expected or errors_possible:
         inside = (integers.low - 0.5, integers.high - 0.5)  # so that each integer counts whole
         solution = _in_floats(replace(problem, span=inside), resolution, budget)
-        if len(solution.values) and (errors_expected or solution.confidence.max() > 0.5):
+        if len(solution.values) and (errors_expected or solution.confidence.max() > DOUBTFUL):
             values, *rivals = (
                 integer_array([round(value) for value in each.tolist()])
                 for each in (solution.values, *solution.alternatives)

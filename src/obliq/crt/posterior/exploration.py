@@ -11,8 +11,10 @@ from obliq.crt.posterior.run import Run
 from obliq.crt.posterior.setting import Setting, chi_square_above, make_model
 from obliq.crt.problem import Problem
 
-# A set whose log-odds against pure noise pass this is no accident.
-_DECISIVE = 10.0
+# Evidence that ends the search, and evidence that is an answer even if a search was refused.
+_DECISIVE, _PLAUSIBLE = 10.0, 2.0
+# The share of the budget for each further search, once a plausible set explains every residue.
+_AFTERTHOUGHT = 0.02
 # A chi-square that is this rare makes it worth looking for missing and stray residues.
 _POOR_FIT = 1e-3
 # Settings count as the same within these factors.
@@ -41,13 +43,12 @@ class Exploration:
         self.priors = Priors(problem)
         self._resolution, self._budget = resolution, budget
         self._found = [self.priors.nothing()]
-        self._drowned = self.priors.drowned()
-        try:
-            if not self._survey():
-                self._refit()
-        except BudgetError:
-            if not self._is_decisive(self._best()):
-                raise
+        self._drowned = -math.inf
+        self._refusal: BudgetError | None = None
+        if not self._survey():
+            self._refit()
+        if self._refusal and self._evidence() < _PLAUSIBLE:
+            raise self._refusal
         self.belief = self._conclude()
 
     def _survey(self) -> bool:
@@ -55,15 +56,24 @@ class Exploration:
 
         Returns whether the last guess was just right.
         """
-        noise = self.priors.noise
+        noise, budget, tried = self.priors.noise, self._budget, 0.0
         for rates in self.priors.first_rates():
             for scale in noise.ladder if noise else (1.0,):
-                self._search(Setting(scale, *rates), NOTHING)
-                best = self._best()
-                if noise and self._is_decisive(best) and best.fit.scale < scale / 1.5:
+                if not self._search(Setting(scale, *rates), NOTHING, budget):
                     break
-            if best.fit.clean and (self._is_decisive(best) if noise else _fits(best)):
+                tried = max(tried, scale)
+                if not noise:
+                    break
+                self._drowned, fit = self.priors.drowned(tried), self._best().fit
+                if fit.scale < scale / 1.5 and self._evidence() > _DECISIVE:
+                    break
+                if fit.clean and fit.scale < scale * 1.5 and self._evidence() > _PLAUSIBLE:
+                    budget = self._budget * _AFTERTHOUGHT
+            best = self._best()
+            if best.fit.clean and (self._evidence() > _DECISIVE if noise else _fits(best)):
                 break
+        if self._refusal and not tried:
+            raise self._refusal
         return best.fit == self.run.setting
 
     def _refit(self) -> None:
@@ -71,7 +81,8 @@ class Exploration:
             best = max(self._found[1:], key=_WEIGHT, default=None)
             if best is None or not len(best.values) or _is_same(best.fit, self.run.setting):
                 return
-            self._search(best.fit, best.values)
+            if not self._search(best.fit, best.values, self._budget):
+                return
 
     def _conclude(self) -> Belief:
         model = self.run.model
@@ -83,17 +94,24 @@ class Exploration:
             sets = distinct(model, sets + self.priors.weigh(samples, self.run.setting.scale))
         return make_belief(model, sets, self._drowned)
 
-    def _search(self, setting: Setting, start: Floats) -> None:
+    def _search(self, setting: Setting, start: Floats, budget: float) -> bool:
+        """Add the sets that a search at `setting` finds; False if it would pass `budget`."""
         sigma = self.priors.shape * setting.scale
         model = make_model(self.priors.problem, sigma, setting, self._resolution)
-        self.run = Run(model, setting, start, self._budget)
+        try:
+            self.run = Run(model, setting, start, budget)
+        except BudgetError as refusal:
+            self._refusal = self._refusal or refusal
+            return False
         self._found += self.priors.weigh(self.run.found, setting.scale)
+        return True
 
     def _best(self) -> Hypothesis:
         return max(self._found, key=_WEIGHT)
 
-    def _is_decisive(self, best: Hypothesis) -> bool:
-        return best.log_weight > max(self._found[0].log_weight, self._drowned) + _DECISIVE
+    def _evidence(self) -> float:
+        """The log-odds of the best set against there being nothing to find."""
+        return self._best().log_weight - max(self._found[0].log_weight, self._drowned)
 
 
 def _fits(best: Hypothesis) -> bool:

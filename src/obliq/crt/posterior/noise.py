@@ -36,10 +36,9 @@ class NoisePrior:
         levels = {min(max(crowded * 2.0**power, least), most) for power in range(-3, 3)}
         return cls(least, most, tuple(sorted(levels)))
 
-    @property
-    def untried(self) -> float:
-        """The prior probability of noise above the ladder."""
-        return float(_DROWNED + 1 - (self.ladder[-1] / self.most) ** _SLOPE)
+    def above(self, level: float) -> float:
+        """The prior probability of more noise than `level`."""
+        return float(_DROWNED + 1 - (level / self.most) ** _SLOPE)
 
     def integrate(self, misfit: float, freedom: int, scale: float) -> tuple[float, float]:
         """The root of the noise's mean square, and the log of the mean of its likelihood.

@@ -12,7 +12,7 @@ import numpy as np
 
 from obliq.common.checks import Floats
 from obliq.common.errors import InputError
-from obliq.crt.checks import rounding_noise
+from obliq.crt.checks import MAX_MAGNITUDE, rounding_noise
 from obliq.crt.kernels.records import Records
 from obliq.crt.posterior.noise import NoisePrior
 from obliq.crt.posterior.rates import NEVER, Known, weigh_counts
@@ -51,12 +51,7 @@ class Priors:
         self.sizes: list[int] = problem.sizes.tolist()
         given = problem.count, problem.miss, problem.false_alarms
         self._known = Known(len(self.sizes), sum(self.sizes), *given)
-        floor = rounding_noise(problem.span, problem.moduli)
-        if 100 * floor > min(problem.moduli.tolist()):
-            raise InputError(
-                "the span is too long for residues with noise, since floats cannot tell its folds "
-                "apart; give a span of less than 1e12 times the smallest modulus"
-            )
+        floor = _checked_floor(problem)
         self.noise = NoisePrior.of(problem, floor) if problem.sigma is None else None
         shape = np.ones(len(self.sizes)) if problem.sigma is None else problem.sigma
         #: The noise is this times `Setting.scale`.
@@ -99,8 +94,8 @@ class Priors:
         fit = Setting(self.noise.most if self.noise else 1.0, *rates)
         return Hypothesis(term, NOTHING, NOTHING, fit, 0, missed, strays, 0.0, 0)
 
-    def drowned(self) -> float:
-        """The log-weight of all the sets at noise levels so high that none was tried."""
+    def drowned(self, tried: float) -> float:
+        """The log-weight of all the sets at more noise than `tried`, where none stands out."""
         if not self.noise:
             return -math.inf
         count = self.problem.count
@@ -113,4 +108,21 @@ class Priors:
         term = weigh_counts(self._known, count, sum(matched), count * len(matched) - sum(matched))[
             0
         ]
-        return math.log(self.noise.untried) + ways + term - math.lgamma(count + 1)
+        return math.log(self.noise.above(tried)) + ways + term - math.lgamma(count + 1)
+
+
+def _checked_floor(problem: Problem) -> float:
+    """The least noise that floats can represent, if that lets them solve the problem."""
+    moduli, floor = problem.moduli.tolist(), rounding_noise(problem.span, problem.moduli)
+    if 100 * floor > min(moduli):
+        raise InputError(
+            "the span is too long for residues with noise, since floats cannot tell its folds "
+            "apart; give a span that stays within 1e12 times the smallest modulus"
+        )
+    noise = [] if problem.sigma is None else problem.sigma.tolist()
+    if min(moduli) < 1 / MAX_MAGNITUDE or max(moduli + noise) > MAX_MAGNITUDE:
+        raise InputError(
+            f"with noise, the moduli must lie from {1 / MAX_MAGNITUDE:g} to {MAX_MAGNITUDE:g}, and "
+            "sigma below that; use another unit"
+        )
+    return floor

@@ -10,7 +10,7 @@ import numpy as np
 from obliq.common.checks import Floats
 from obliq.crt.kernels.model import Model
 from obliq.crt.posterior.rates import NEVER, log_arrival
-from obliq.crt.problem import Problem
+from obliq.crt.problem import MAX_COUNT, Problem
 
 #: The share of true values that may cost more than `Model.limit`, and so be overlooked.
 OVERLOOKED = 1e-5
@@ -39,7 +39,8 @@ def make_model(problem: Problem, sigma: Floats, setting: Setting, resolution: Fl
     moduli, noise = tuple(problem.moduli.tolist()), tuple(sigma.tolist())
     terms = _terms(moduli, noise, setting, high - low, problem.mirrored, problem.count, slots)
     data = problem.moduli, problem.table, problem.sizes, resolution
-    return Model(*data, low, high, problem.circular, problem.mirrored, *terms)
+    flags = problem.circular, problem.mirrored, problem.sigma is not None
+    return Model(*data, low, high, *flags, *terms)
 
 
 @lru_cache(maxsize=64)
@@ -73,7 +74,7 @@ def _most_values(problem: Problem, setting: Setting) -> int:
     if setting.clean and min(sizes) == max(sizes):
         return sizes[0]
     seen = max(max(sizes), sum(sizes) / len(sizes) / (1 - setting.miss))
-    return min(math.ceil(seen) + 2, sum(sizes))
+    return min(math.ceil(seen) + 2, sum(sizes), MAX_COUNT)
 
 
 def _worst_fits(moduli: int, miss: float) -> list[tuple[int, float]]:

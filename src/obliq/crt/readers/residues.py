@@ -50,6 +50,8 @@ def read_residues(path: Path) -> ResidueFile:
     for row, (name, modulus, residue) in enumerate(zip(names, moduli, residues, strict=True)):
         if modulus <= 0:
             raise table.error(row, f"a modulus must be positive, not {modulus}")
+        if noise and noise[row] < 0:
+            raise table.error(row, f"sigma cannot be negative, but is {noise[row]:g}")
         if name not in frames:
             if "frame" in columns and not name:
                 raise table.error(row, "the frame is empty")
