@@ -174,5 +174,5 @@ def _color_bar(ax: Axes, colors: ScalarMappable, label: str) -> None:
     """A bar above `ax` whose size does not grow with the figure's height."""
     inches = ax.get_position().height * ax.figure.bbox.height / ax.figure.dpi
     gap = 0.3 if ax.xaxis.get_tick_params().get("labeltop") else 0.12
-    bar = ax.inset_axes((0, 1 + gap / inches, 1, 0.1 / inches))
+    bar = ax.inset_axes((0.2, 1 + gap / inches, 0.6, 0.1 / inches))
     ax.figure.colorbar(colors, cax=bar, location="top", label=label)

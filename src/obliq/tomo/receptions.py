@@ -169,6 +169,12 @@ def count_bits(bits: Bits) -> Ints:
     return counts
 
 
+def count_windows(bits: Bits, starts: Ints) -> Ints:
+    """How many bits are set in each row's windows, which begin at the words `starts`."""
+    counts: Ints = np.add.reduceat(np.bitwise_count(bits), starts, axis=-1, dtype=np.int64)
+    return counts
+
+
 def _flags(name: str, value: ArrayLike) -> Bools:
     """`value` as a boolean matrix with at least one probe and one receiver."""
     if np.ma.is_masked(value):

@@ -91,12 +91,11 @@ def _straddle(low: np.uint64, high: np.uint64, shift: np.uint64) -> np.uint64:
 
 @kernel
 def count_lagged(first: Bits, second: Bits, lag: int) -> int:
-    """How many probes t have bit t of `first` and bit ``t + lag`` of `second` set."""
-    later, shift = second[lag >> 6 :], np.uint64(lag & 63)
-    last = len(later) - 1
-    total = popcount(first[last] & (later[last] >> shift))
+    """How many probes t have bit t of `first` and bit ``t + lag`` of `second` set; lag < 64."""
+    shift, last = np.uint64(lag), len(first) - 1
+    total = popcount(first[last] & (second[last] >> shift))
     for word in range(last):
-        total += popcount(first[word] & _straddle(later[word], later[word + 1], shift))
+        total += popcount(first[word] & _straddle(second[word], second[word + 1], shift))
     return int(total)
 
 

@@ -1,8 +1,4 @@
-"""The evidence (log marginal likelihood) for small trees, in the terms of `kernels.rates`.
-
-Every count is divided by `burstiness`. A link's chance of being seen has the prior
-``Beta(sharpness, 1)``, whose mean loss is ``1 / (sharpness + 1)``.
-"""
+"""The evidence for small trees, in the terms of `kernels.rates` and `kernels.priors`."""
 
 import math
 
@@ -11,11 +7,14 @@ import numpy as np
 from obliq.common.checks import Bools, Floats, Ints
 from obliq.common.jit import kernel
 from obliq.tomo.kernels.bits import add_joint_losses, count_row, popcount
+from obliq.tomo.kernels.priors import fit_patterns, free_law_gain, occam_factor
 from obliq.tomo.kernels.rates import count_reached, log_likelihood
 from obliq.tomo.receptions import Bits
 
 #: Dependence is sought among each set of siblings that listened for this share of the probes.
 _MIN_SHARE = 0.02
+#: An expected share of the probes below this is the rounding of its inclusion and exclusion.
+_ROUNDING = 1e-13
 
 
 @kernel
@@ -51,7 +50,7 @@ def weigh_layouts(
     starts: Ints,
     cover: Floats,
     burstiness: float,
-    sharpness: float,
+    prior: Floats,
 ) -> tuple[Floats, Floats]:
     """The evidence for each of the trees ``layouts[tree, node]`` over the same units.
 
@@ -75,45 +74,13 @@ def weigh_layouts(
         count_seen(parents, units if tree else 0, units, rows, starts, counts)
         count_reached(parents, units, counts, cover, rates, reached)
         independent[tree] = log_likelihood(parents, units, counts, cover, rates) / burstiness
-        independent[tree] += _occam(parents, counts, cover, reached, burstiness, sharpness)
+        independent[tree] += occam_factor(parents, counts, cover, reached, burstiness, prior)
         for node in range(units, nodes):
             if free[tree, node - units]:
                 dependent[tree, node - units] = _dependence(
-                    parents, node, rows, starts, counts, cover, burstiness, sharpness
+                    parents, node, rows, starts, counts, cover, rates, burstiness, prior
                 )
     return independent, dependent
-
-
-@kernel
-def _occam(
-    parents: Ints,
-    counts: Floats,
-    cover: Floats,
-    reached: Floats,
-    burstiness: float,
-    sharpness: float,
-) -> float:
-    """The log of the likelihood's mean under the prior over its peak, link by link."""
-    total = 0.0
-    for node in range(len(parents) - 1):
-        seen = missed = 0.0
-        for s in range(counts.shape[1]):
-            if cover[node, s] > 0:
-                seen += counts[node, s] / burstiness
-                missed += (reached[parents[node], s] - counts[node, s]) / burstiness
-        if seen:
-            total += _beta_binomial(seen, missed, sharpness)
-            total -= seen * math.log(seen / (seen + missed))
-            if missed > 0:
-                total -= missed * math.log(missed / (seen + missed))
-    return total
-
-
-@kernel
-def _beta_binomial(hits: float, misses: float, sharpness: float) -> float:
-    """The log chance of a given sequence of hits and misses, under ``Beta(sharpness, 1)``."""
-    joint = math.lgamma(hits + sharpness) + math.lgamma(misses + 1.0)
-    return joint - math.lgamma(hits + misses + sharpness + 1.0) + math.log(sharpness)
 
 
 @kernel
@@ -124,8 +91,9 @@ def _dependence(
     starts: Ints,
     counts: Floats,
     cover: Floats,
+    rates: Floats,
     burstiness: float,
-    sharpness: float,
+    prior: Floats,
 ) -> float:
     """The evidence gained by freeing the joint law of the children of `node`.
 
@@ -156,63 +124,49 @@ def _dependence(
         for j in range(degree):
             if pool >> j & 1:
                 members[popcount(pool & ((1 << j) - 1))] = children[j]
-        joint = np.zeros(1 << len(members))
+        joint, expected = np.zeros(1 << len(members)), np.zeros(1 << len(members))
         joint[0] = sizes[pool]
         for s in range(len(listening)):
             if listening[s] == pool:
                 add_joint_losses(rows, node, members, starts[s], starts[s + 1], joint)
-        gain = _pattern_gain(joint, len(members), burstiness, sharpness)
+                if 0 < counts[node, s] < sizes[pool]:
+                    _add_expected_losses(members, s, cover, rates, counts[node, s], expected)
+        gain = free_law_gain(joint, len(members), burstiness, prior)
+        if expected[0]:
+            gain -= _pooling_gain(joint, expected, len(members), prior) / burstiness
         total += gain if pool == largest else max(gain, 0.0)
     return total
 
 
 @kernel
-def _pattern_gain(joint: Floats, degree: int, burstiness: float, sharpness: float) -> float:
-    """The evidence for a free law over the siblings' patterns of loss, less that for independence.
+def _add_expected_losses(
+    members: Ints, s: int, cover: Floats, rates: Floats, seen: float, joint: Floats
+) -> None:
+    """Add to `joint` what `add_joint_losses` would on average, were the links independent.
 
-    ``joint[T]`` counts the probes that all of the set T lost, and is overwritten. The free law's
-    prior is an even mixture of four: two that spread loss over all patterns, evenly or in lumps,
-    and two that stay near the independent fit, loosely or closely.
+    The `members`' parent saw `seen` probes in stratum `s`.
     """
-    star, counts = np.full(degree + 1, degree), np.full((degree + 1, 1), joint[0])
-    cover, reached = np.full(counts.shape, 1.0), np.empty(counts.shape)
-    rates = np.empty(degree + 1)
-    for j in range(degree):
-        counts[j, 0] -= joint[1 << j]
-    count_reached(star, degree, counts, cover, rates, reached)
-    likelihood = log_likelihood(star, degree, counts, cover, rates) / burstiness
-    occam = _occam(star, counts, cover, reached, burstiness, sharpness)
-
-    probes = joint[0] / burstiness
-    fitted = np.full(len(joint), 1.0 / cover[degree, 0])
-    for j in range(degree):
-        for pattern in range(len(joint)):
-            if pattern >> j & 1:
-                fitted[pattern] *= 1.0 - rates[j]
-            else:
-                fitted[pattern] *= rates[j]
-                joint[pattern] -= joint[pattern | 1 << j]  # ends as "lost by exactly these"
-    whole = joint[0] / burstiness
-    split = _beta_binomial(whole, probes - whole, max(sharpness / math.sqrt(degree), 1.0))
-    even = split + _dirichlet(joint[1:-1], np.full(len(joint) - 2, 1.0), 1.0, burstiness)
-    lumpy = split + _dirichlet(joint[1:-1], np.full(len(joint) - 2, 1.0), 0.25, burstiness)
-    loose = occam + _dirichlet(joint[:-1], fitted[:-1], 30.0, burstiness)
-    close = occam + _dirichlet(joint[:-1], fitted[:-1], 300.0, burstiness)
-    best = max(even, lumpy, loose, close)
-    sum_exp = 0.0
-    for evidence in (even, lumpy, loose, close):
-        sum_exp += math.exp(evidence - best)
-    return best + math.log(sum_exp / 4) - likelihood - occam
+    missed = np.full(len(joint), 1.0)
+    for j in range(len(members)):
+        for others in range(1 << j):
+            missed[others | 1 << j] = missed[others] * (
+                1.0 - rates[members[j]] * cover[members[j], s]
+            )
+    for pattern in range(len(joint)):
+        joint[pattern] += seen * (missed[pattern] - missed[-1]) / (1.0 - missed[-1])
 
 
 @kernel
-def _dirichlet(counts: Floats, shares: Floats, weight: float, burstiness: float) -> float:
-    """The log chance of a sequence with these `counts`, under ``Dirichlet(weight * shares)``."""
-    total = prior = probes = 0.0
-    for pattern in range(len(counts)):
-        mass, count = weight * shares[pattern], counts[pattern] / burstiness
-        prior += mass
-        if count:
-            total += math.lgamma(mass + count) - math.lgamma(mass)
-            probes += count
-    return total + math.lgamma(prior) - math.lgamma(prior + probes)
+def _pooling_gain(patterns: Floats, expected: Floats, degree: int, prior: Floats) -> float:
+    """The log likelihood that the counts of `patterns` gain from mere pooling of strata.
+
+    Siblings whose cover is thin at the same times miss together. `expected` are the joint losses
+    that this causes with independent links.
+    """
+    probes = expected[0]
+    fitted, _, _ = fit_patterns(expected, degree, 1.0, prior)
+    gain = 0.0
+    for pattern in range(len(patterns)):
+        if patterns[pattern] and expected[pattern] > _ROUNDING * probes:
+            gain += patterns[pattern] * math.log(expected[pattern] / (probes * fitted[pattern]))
+    return max(gain, 0.0)

@@ -4,13 +4,17 @@ import math
 
 import numpy as np
 
-from obliq.common.checks import Floats, Ints
+from obliq.common.checks import Floats
 from obliq.common.jit import kernel
-from obliq.tomo.kernels.bits import count_lagged, count_row
+from obliq.tomo.kernels.bits import count_lagged, count_row, popcount
 from obliq.tomo.receptions import Bits
 
-#: An autocorrelation counts until it falls below this many standard errors.
-_SIGNIFICANT = 2.0
+#: The lags, in probes, at which autocorrelation is measured directly. Longer ones are measured
+#: between blocks of 64, 128, 256 and so on, which shows far weaker drifts.
+SHORT_LAGS = (1, 2, 3, 4, 6, 8, 11, 15, 21, 29, 40)
+#: Standard errors that an autocorrelation needs: at a short lag, where the first failure ends the
+#: curve, and between blocks, where every size has its chance.
+_SHORT_Z, _BLOCK_Z = 2.0, 3.5
 
 
 @kernel
@@ -30,25 +34,52 @@ def witnessed(rows: Bits) -> Bits:
 
 
 @kernel
-def autocorrelations(lost: Bits, tried: Bits, lags: Ints) -> Floats:
-    """Of each row of `lost` among the probes `tried`, at `lags`, until it sinks into the noise."""
-    curves = np.zeros((len(lost), len(lags)))
-    for row in range(len(lost)):
-        misses, trials = lost[row], tried[row]
-        count, probes = count_row(misses), count_row(trials)
-        if count == 0 or count == probes:
-            continue
-        loss = count / probes
-        for step in range(len(lags)):
-            lag = lags[step]
-            mixed = count_lagged(misses, trials, lag) + count_lagged(trials, misses, lag)
-            product = count_lagged(misses, misses, lag) - loss * mixed
-            product += loss * loss * count_lagged(trials, trials, lag)
-            correlation = product / (count * (1.0 - loss))
-            if correlation < _SIGNIFICANT / math.sqrt(probes):
-                break
-            curves[row, step] = correlation
-    return curves
+def autocorrelation(lost: Bits, tried: Bits, cover: Floats, widths: Floats, curve: Floats) -> None:
+    """Fill the zeros of `curve` where the probes `lost` among those `tried` are autocorrelated.
+
+    Its points are at `SHORT_LAGS` and then at the block sizes, and each stands for `widths` lags.
+    What the node's `cover` in each word explains is taken out.
+    """
+    count, probes = count_row(lost), count_row(tried)
+    if count == 0 or count == probes or len(lost) < 2:
+        return
+    loss = count / probes
+    variance, could_get = count * (1.0 - loss), 0.0
+    for word in range(len(lost)):
+        could_get += popcount(tried[word]) * cover[word]
+    excess, explained = np.empty(len(lost)), 0.0
+    for word in range(len(lost)):
+        expected = 1.0 - cover[word] * (probes - count) / could_get
+        excess[word] = popcount(lost[word]) - popcount(tried[word]) * expected
+        explained += popcount(tried[word]) * (expected - loss) ** 2
+
+    burstiness = 1.0
+    for step, lag in enumerate(SHORT_LAGS):
+        mixed = count_lagged(lost, tried, lag) + count_lagged(tried, lost, lag)
+        product = count_lagged(lost, lost, lag) - loss * mixed
+        product += loss * loss * count_lagged(tried, tried, lag) - explained
+        if product < _SHORT_Z * variance / math.sqrt(probes):
+            break
+        curve[step] = product / variance
+        burstiness += 2.0 * widths[step] * curve[step]
+    _block_correlations(excess, variance, burstiness, curve[len(SHORT_LAGS) :])
+    for step in range(len(curve) - 1, 0, -1):
+        curve[step - 1] = max(curve[step - 1], curve[step])
+
+
+@kernel
+def _block_correlations(excess: Floats, variance: float, burstiness: float, curve: Floats) -> None:
+    """Fill `curve` from the products of neighbouring sums of `excess`, which is overwritten."""
+    blocks = len(excess)
+    for level in range(len(curve)):
+        product = 0.0
+        for block in range(blocks - 1):
+            product += excess[block] * excess[block + 1]
+        if product > _BLOCK_Z * burstiness * variance / math.sqrt(blocks):
+            curve[level] = product / (variance * (64 << level))
+        blocks //= 2
+        for block in range(blocks):
+            excess[block] = excess[2 * block] + excess[2 * block + 1]
 
 
 @kernel

@@ -49,7 +49,10 @@ def bad_stretches(
     if found and calm.sum() > 1:
         variance = (expected * (1 - expected / np.maximum(tried, 1))) @ calm
         scatter = (lost - expected) ** 2 @ calm / variance
+        marked = np.zeros(len(lost) + 1, int)
         for start, stop, odds in found:
-            if odds >= threshold * scatter:
-                rate = got[start:stop].sum() / could_get[0, start:stop].sum()
-                yield Stretch(start, stop, float(rate), float(usual[0]))
+            marked[start:stop] = odds >= threshold * scatter
+        # Stretches that touch are one episode.
+        for start, stop in np.flatnonzero(np.diff(marked, prepend=0)).reshape(-1, 2).tolist():
+            rate = got[start:stop].sum() / could_get[0, start:stop].sum()
+            yield Stretch(start, stop, float(rate), float(usual[0]))

@@ -8,7 +8,7 @@ import numpy as np
 from obliq.common.checks import Floats, Ints
 from obliq.tomo.links.episodes import bad_stretches
 from obliq.tomo.links.losses import Losses
-from obliq.tomo.receptions import Bits
+from obliq.tomo.receptions import count_windows
 from obliq.tomo.result import Episode, Timeline
 from obliq.tomo.search.branches import Branch, Run, batches
 from obliq.tomo.search.bursts import trials
@@ -29,9 +29,10 @@ def loss_over_time(run: Run, tree: Tree, branches: Sequence[Branch], losses: Los
     at their loss in the same window, are taken out.
     """
     words, times = len(run.source.seen), run.receptions.times
-    edges = np.append(64 * np.arange(0, words, -(-words // _MAX_WINDOWS)), run.receptions.probes)
+    starts = np.arange(0, words, -(-words // _MAX_WINDOWS))
+    edges = np.append(64 * starts, run.receptions.probes)
     moments = None if times is None else times[np.minimum(edges, len(times) - 1)]
-    lost, tried, heard, usual_cover = _count(run, branches, edges)
+    lost, tried, heard, usual_cover = _count(run, branches, starts)
 
     usual = (tried - lost).sum(axis=1) / np.maximum((tried * usual_cover).sum(axis=1), 1e-9)
     seen = np.minimum(usual[:, None] * usual_cover, 1)
@@ -61,25 +62,18 @@ def loss_over_time(run: Run, tree: Tree, branches: Sequence[Branch], losses: Los
     return Timeline(edges=edges, times=moments, loss=loss, episodes=tuple(episodes))
 
 
-def _count(run: Run, branches: Sequence[Branch], edges: Ints) -> Floats:
+def _count(run: Run, branches: Sequence[Branch], starts: Ints) -> Floats:
     """``[4, node, window]``: misses, trials, probes listened for, and mean cover during those."""
-    starts, lengths = edges[:-1] // 64, np.diff(run.edges)
     number = {branch: node for node, branch in enumerate(branches)}
-
-    def per_window(bits: Bits) -> Ints:
-        totals: Ints = np.add.reduceat(np.bitwise_count(bits), starts, axis=-1, dtype=np.int32)
-        return totals
-
     counts = np.ones((4, len(branches) + 1, len(starts)))  # the last row takes the source's
-    counts[2] = np.diff(edges)
     for family in [[run.source, run.top], *(fork.children for fork in run.top.forks())]:
         for batch in batches(family):
-            counts[:2, [number.get(node, -1) for node in batch]] = [*map(per_window, trials(batch))]
+            nodes = [number.get(node, -1) for node in batch]
+            counts[:2, nodes] = [count_windows(bits, starts) for bits in trials(batch)]
+    counts[2] = run.listened(run.source, starts)
     for node, branch in enumerate(branches):
         if branch.heard is not None:
-            covered = np.interp(edges, run.edges, np.append(0, np.cumsum(branch.cover * lengths)))
-            counts[2, node] = per_window(branch.heard)
-            counts[3, node] = np.diff(covered) / np.maximum(counts[2, node], 1)
+            counts[2:, node] = run.listened(branch, starts), run.mean_cover(branch, starts)
     return counts[:, :-1]
 
 

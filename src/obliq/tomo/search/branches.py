@@ -11,7 +11,7 @@ from obliq.common.checks import Floats, Ints
 from obliq.tomo.kernels.bits import regroup
 from obliq.tomo.kernels.evidence import count_seen
 from obliq.tomo.kernels.rates import count_reached
-from obliq.tomo.receptions import Bits, Receptions, pack_row, unpack
+from obliq.tomo.receptions import Bits, Receptions, count_windows, pack_row, unpack
 from obliq.tomo.tree import Tree
 
 T = TypeVar("T")
@@ -162,7 +162,8 @@ class Run:
             return Patch(len(units), rows, np.array([0, rows.shape[1]]), np.ones((nodes, 1)))
 
         covers = np.array([unit.cover for unit in units], float)
-        keys = np.ascontiguousarray(cover_levels(covers).T).view(f"V{len(units)}").ravel()
+        levels = (np.sqrt(1 - covers) * _LEVELS).astype(np.uint8) + (covers == 0)
+        keys = np.ascontiguousarray(levels.T).view(f"V{len(units)}").ravel()
         strata = np.unique(keys, return_inverse=True)[1]
         lengths = np.diff(self.edges)
         sizes = np.bincount(strata, lengths)
@@ -171,6 +172,17 @@ class Run:
         for row, own in enumerate(covers * lengths):
             cover[row] = np.bincount(strata, own) / sizes
         return Patch(len(units), regroup(rows, self.edges, strata, starts), starts, cover)
+
+    def mean_cover(self, node: Branch, starts: Ints) -> Floats:
+        """The cover of `node` while it listens, in the windows that begin at the words `starts`."""
+        covered = np.append(0, np.cumsum(node.cover * np.diff(self.edges)))
+        covered = np.interp(np.append(64 * starts, self.edges[-1]), self.edges, covered)
+        means: Floats = np.diff(covered) / np.maximum(self.listened(node, starts), 1)
+        return means
+
+    def listened(self, node: Branch, starts: Ints) -> Ints:
+        """The probes for which `node` listens, in the windows that begin at the words `starts`."""
+        return count_windows(self.source.seen if node.heard is None else node.heard, starts)
 
     def tree(self) -> Tree:
         """The tree as it stands."""
@@ -185,12 +197,6 @@ class Run:
         for children in tree.children[len(nodes) :]:
             nodes.append(above[nodes[children[0]]])
         return nodes
-
-
-def cover_levels(cover: NDArray[Any]) -> NDArray[np.uint8]:
-    """`cover` rounded to the few levels that matter. Zero has a level of its own."""
-    levels: NDArray[np.uint8] = (np.sqrt(1.0 - cover) * _LEVELS).astype(np.uint8) + (cover == 0)
-    return levels
 
 
 def batches(items: Sequence[T]) -> list[Sequence[T]]:

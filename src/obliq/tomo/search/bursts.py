@@ -5,12 +5,13 @@ from functools import lru_cache
 
 import numpy as np
 
-from obliq.common.checks import Floats, Ints
-from obliq.tomo.kernels.series import autocorrelations, witnessed
-from obliq.tomo.receptions import Bits, pack_row
-from obliq.tomo.search.branches import Branch, Run, cover_levels
+from obliq.common.checks import Floats
+from obliq.tomo.kernels.series import SHORT_LAGS, autocorrelation, witnessed
+from obliq.tomo.receptions import Bits
+from obliq.tomo.search.branches import Branch, Run
 
-_LONG_EPOCH = 64
+#: The longest lag is a block of which the run holds this many.
+_MIN_BLOCKS = 6
 
 
 def trials(siblings: Sequence[Branch]) -> tuple[Bits, Bits]:
@@ -48,29 +49,18 @@ def shared_burstiness(run: Run, siblings: Sequence[Branch]) -> float:
 def _curves(run: Run, siblings: Sequence[Branch]) -> tuple[Floats, Floats]:
     """The autocorrelation of each sibling's misses, and how many lags each point stands for."""
     lost, tried = trials(siblings)
-    for row, sibling in enumerate(siblings):
-        if sibling.children and sibling.heard is not None:
-            steady = _steady(run, sibling)
-            lost[row] &= steady
-            tried[row] &= steady
-    lags, widths = _lags(run.receptions.probes)
-    return autocorrelations(lost, tried, lags), widths
+    widths, ones = _lag_widths(lost.shape[1])
+    curves = np.zeros((len(siblings), len(widths)))
+    for row, node in enumerate(siblings):
+        # A node misses more while fewer of its receivers listen, which is no burst.
+        varies = node.children and node.heard is not None
+        cover = run.mean_cover(node, np.arange(len(ones))) if varies else ones
+        autocorrelation(lost[row], tried[row], cover, widths, curves[row])
+    return curves, widths
 
 
-def _steady(run: Run, node: Branch) -> Bits:
-    """The probes outside long epochs in which `node` has other than its usual cover.
-
-    A node misses more while fewer of its receivers listen, which would pass for a long burst.
-    """
-    levels, lengths = cover_levels(node.cover), np.diff(run.edges)
-    usual = np.bincount(levels, lengths * (node.cover > 0)).argmax()
-    return pack_row(np.repeat((levels == usual) | (lengths < _LONG_EPOCH), lengths))
-
-
-@lru_cache(maxsize=8)
-def _lags(probes: int) -> tuple[Ints, Floats]:
-    """Lags that grow by a third up to a quarter of the run, and how many each stands for."""
-    lags = [1]
-    while lags[-1] < probes // 4:
-        lags.append(lags[-1] + max(lags[-1] // 3, 1))
-    return np.array(lags), np.gradient(np.array([0.0, *lags]))[1:]
+@lru_cache(maxsize=4)
+def _lag_widths(words: int) -> tuple[Floats, Floats]:
+    """How many lags each point of a curve stands for, and a cover of 1 for every word."""
+    blocks = [64 << level for level in range((words // _MIN_BLOCKS).bit_length())]
+    return np.gradient(np.array([0.0, *SHORT_LAGS, *blocks]))[1:], np.ones(words)

@@ -7,10 +7,10 @@ from functools import lru_cache
 import numpy as np
 
 from obliq.common.checks import Floats, Ints
-from obliq.tomo.kernels.bits import count_row
 from obliq.tomo.kernels.evidence import weigh_layouts
 from obliq.tomo.search.branches import WIDEST, Branch, Run
-from obliq.tomo.search.bursts import shared_burstiness, trials
+from obliq.tomo.search.bursts import shared_burstiness
+from obliq.tomo.search.loss_prior import learn_loss_prior
 from obliq.tomo.search.moves import Moves
 from obliq.tomo.search.neighbourhoods import Neighbourhood, among_children, around_link, flattened
 
@@ -31,8 +31,8 @@ class Judge:
 
     Attributes
     ----------
-    sharpness
-        Of the prior on each link's loss, whose mean is ``1 / (sharpness + 1)``.
+    loss_prior
+        The prior on each link's loss.
     dependent_share
         The prior chance that three or more siblings do not lose independently.
     """
@@ -45,13 +45,8 @@ class Judge:
         self.learn_loss()
 
     def learn_loss(self) -> None:
-        """Centre the prior on the mean loss of the links of the tree as it stands."""
-        losses = []
-        for fork in self.run.top.forks():
-            for lost, tried in zip(*trials(fork.children), strict=True):
-                if count := count_row(tried):
-                    losses.append((count_row(lost) + 0.5) / (count + 1))
-        self.sharpness = max(1 / float(np.mean(losses)) - 1, 1.0) if losses else 1.0
+        """Fit `loss_prior` to the links of the tree as it stands."""
+        self.loss_prior = learn_loss_prior(self.run)
         self._evidence.clear()
 
     def learn_dependence(self) -> None:
@@ -122,7 +117,7 @@ class Judge:
         free = (degrees > 2) & (degrees <= widest) & (degrees == place.moves.degrees)
         patch = self.run.patch(place.units, layouts.shape[1])
         burstiness = max(map(self.burstiness, place.families))
-        data = (patch.rows, patch.starts, patch.cover, burstiness, self.sharpness)
+        data = (patch.rows, patch.starts, patch.cover, burstiness, self.loss_prior)
 
         # The present tree and, around a link, the one without it.
         lead = min(len(place.forks), 2)
