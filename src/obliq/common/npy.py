@@ -2,6 +2,7 @@
 
 import math
 import tokenize
+import warnings
 import zipfile
 import zlib
 from pathlib import Path
@@ -48,7 +49,7 @@ def read_npz(path: Path) -> dict[str, NDArray[Any]]:
                     stream.seek(0)
                     name = member.filename.removesuffix(".npy")
                     arrays[name] = npy_format.read_array(stream, allow_pickle=False)
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError) as error:
         raise InputError(f"not a whole .npz file ({error})", path) from None
     return arrays
 
@@ -58,7 +59,8 @@ def check_header(stream: IO[bytes], size: int, path: Path) -> None:
     try:
         first = npy_format.read_magic(stream) == (1, 0)
         read = npy_format.read_array_header_1_0 if first else npy_format.read_array_header_2_0
-        shape, _, dtype = read(stream)
+        with warnings.catch_warnings(action="ignore"):  # of a header written by Python 2
+            shape, _, dtype = read(stream)
     except _DAMAGE:
         raise InputError("not a .npy file, or its header is damaged", path) from None
     if dtype.kind not in "biufc":

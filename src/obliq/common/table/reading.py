@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from charset_normalizer import from_bytes
 from numpy.typing import NDArray
 
 from obliq.common import npy
@@ -19,12 +18,11 @@ from obliq.common.table.cells import split_unit
 from obliq.common.table.layout import Layout, Rows, find_layout
 from obliq.common.table.splitting import NONE, SPACES, TextRows, split_text
 from obliq.common.table.table import Table
+from obliq.common.text import decode
 
 MAX_BYTES = 512 << 20
 MAX_LINES = 20_000_000
 MAX_LINE_BYTES = 32 << 20
-
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp1251"]
 
 
 def read_table(path: Path, *, columns: int | None = None) -> Table:
@@ -44,7 +42,7 @@ def read_table(path: Path, *, columns: int | None = None) -> Table:
         if data.startswith(workbooks.MAGIC):
             sheet, notes = workbooks.read_workbook(data)
             return _from_rows(path, sheet, find_layout(sheet, sum(map(len, sheet))), notes)
-        rows = split_text(_decode(data), columns)
+        rows = split_text(decode(data), columns)
         layout = find_layout(rows, len(data) // 8)
         del data
         return _from_plain_numbers(path, rows, layout) or _from_rows(path, rows, layout, [])
@@ -71,14 +69,6 @@ def _read_bytes(path: Path) -> bytes:
             f"a table may have at most {MAX_LINES:,} lines, of {MAX_LINE_BYTES >> 20} MiB each"
         )
     return data
-
-
-def _decode(data: bytes) -> str:
-    readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=0.5, preemptive_behaviour=False)
-    if not readings:
-        raise InputError("this is not a text table, an .xlsx workbook or a .npy array")
-    # They are ranked by how much they look like prose, which a table does not.
-    return str(min(readings, key=lambda reading: "utf_8" not in reading.could_be_from_charset))
 
 
 def _from_array(path: Path, array: NDArray[Any]) -> Table:

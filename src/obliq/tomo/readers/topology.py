@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from obliq.common.errors import InputError, blame
-from obliq.common.table.reading import _decode
+from obliq.common.text import decode
 from obliq.tomo.newick import MAX_CHARACTERS, parse_newick
 from obliq.tomo.tree import Tree
 
@@ -14,4 +14,4 @@ def read_tree(path: Path) -> Tree:
         data = stream.read(MAX_CHARACTERS + 1)
         if len(data) > MAX_CHARACTERS:
             raise InputError(f"a Newick file may hold at most {MAX_CHARACTERS:,} bytes")
-        return parse_newick(_decode(data))
+        return parse_newick(decode(data))
