@@ -12,12 +12,12 @@ from obliq.fiber.simulation import UNIT, dense_frame
 
 
 def demo(seed: int) -> tuple[Summary, Callable[[Figure], None]]:
-    """Place six overlapping gratings from half as many random projections as the sweep has points."""
+    """Place six overlapping gratings, from a sweep that was compressed to half."""
     frame = dense_frame(seed)
     count = len(frame.centers)
     fit = estimate(frame.samples, frame.axis, phi=frame.phi, count=count, pulse=frame.pulse)
     fit = replace(fit, unit=UNIT)
-    errors = fit.centers - frame.centers
+    worst = abs(fit.centers - frame.centers).max() / fit.widths[0]
     rows = [
         [f"{figure:.3f}" for figure in figures]
         for figures in zip(
@@ -33,7 +33,7 @@ def demo(seed: int) -> tuple[Summary, Callable[[Figure], None]]:
     summary = replace(
         fit.summary(),
         headline=(
-            f"Placed {count} overlapping gratings to within {abs(errors).max() / fit.widths[0]:.1%} "
+            f"Placed {count} overlapping gratings to within {worst:.1%} "
             f"of their width, from {len(frame.samples)} random projections of a sweep of "
             f"{len(frame.axis)} points."
         ),

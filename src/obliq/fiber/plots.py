@@ -87,10 +87,14 @@ def draw_batch(figure: Figure, fits: Mapping[str, Fit]) -> None:
         centers, rows, xerr=errors, fmt="o", ms=3, lw=0.8, rasterized=len(rows) > MAX_POINTS
     )
     if len(fits) <= MAX_LABELS:
-        ax.set_yticks(range(1, len(fits) + 1), [literal(name[-40:]) for name in fits])
+        ax.set_yticks(range(1, len(fits) + 1), [literal(_tail(name)) for name in fits])
     units = {fit.unit for fit in fits.values()}
     label = axis_label(units.pop() if len(units) == 1 else "")
     ax.set(xlabel=label, ylabel="file", ylim=(len(fits) + 0.5, 0.5))
+
+
+def _tail(name: str) -> str:
+    return name if len(name) <= 32 else f"...{name[-29:]}"
 
 
 def _view(fit: Fit) -> slice:

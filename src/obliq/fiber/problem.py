@@ -10,9 +10,10 @@ from obliq.common.errors import InputError
 from obliq.fiber.pulses import SHAPES, Pulse
 
 MIN_SAMPLES = 5
-MAX_SAMPLES = 5_000_000
+MAX_SAMPLES = 2_000_000
 MAX_MATRIX_ENTRIES = 50_000_000
-MAX_GRATINGS = 10_000
+MAX_MAGNITUDE = 1e50
+MAX_GRATINGS = 5_000
 #: Compression mixes all gratings, so that they are fitted at once, in cubic time.
 MAX_COMPRESSED_GRATINGS = 64
 
@@ -67,6 +68,7 @@ def pose(
             matrix = np.ascontiguousarray(matrix[:, order])
     if places[0] == places[-1]:
         raise InputError(f"every point of the axis is {places[0]:g}")
+    check_magnitude("the axis's length", float(places[-1]) - float(places[0]))
     if count is not None:
         count = whole("count", count, 0, MAX_GRATINGS if phi is None else MAX_COMPRESSED_GRATINGS)
         if 2 * count + 2 > len(levels):
@@ -74,6 +76,13 @@ def pose(
     if noise_std is not None:
         noise_std = positive("noise_std", noise_std)
     return Problem(levels, places, matrix, count, _shape(pulse), noise_std, seed)
+
+
+def check_magnitude(name: str, value: float) -> None:
+    """Refuse a size whose square would leave the range of floating-point numbers."""
+    if not 1 / MAX_MAGNITUDE <= value <= MAX_MAGNITUDE:
+        limits = f"{1 / MAX_MAGNITUDE:g} and {MAX_MAGNITUDE:g}"
+        raise InputError(f"{name} must lie between {limits}, but is {value:g}")
 
 
 def _check_sizes(samples: Floats, axis: Floats, phi: Floats | None) -> None:

@@ -103,7 +103,7 @@ def _bumps(model: Model) -> tuple[Floats, Floats]:
 
 
 def _missed_peaks(model: Model) -> Floats:
-    """The bumps that stand out of the residual, or else the best one, which may make the clutter."""
+    """The bumps that stand out of the residual, or else the best, which may be the clutter."""
     noise, (bumps, gains) = model.noise, _bumps(model)
     least = PROMISING * threshold(model.trace.points, noise.freedom)
     if len(model) and model.trace.compressed:

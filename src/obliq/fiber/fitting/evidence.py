@@ -4,7 +4,7 @@ A richer model must lower the sum of squares by the price of what it adds. A gra
 noise could gain at its place, and more where it may be a mere flaw in a neighbour's shape.
 """
 
-import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -26,6 +26,8 @@ DIP = 0.03
 #: A real peak can depart from any ideal shape by this share of its height, rms. That much is asked
 #: of a pair that coincides, and ever less as it parts.
 SHAPE_TOLERANCE = 0.065
+#: Its square grows by this factor if the shape is free, and no lone grating shows what it is.
+UNANCHORED = 2.5
 #: A uniform grating's side lobes reach LOBES / u**2 of its height, u widths away. Nearer, real
 #: peaks have shoulders of up to SHOULDER; far off, instruments have ghosts of up to GHOST.
 LOBES, SHOULDER, GHOST = 0.13, 0.12, 1e-3
@@ -43,6 +45,15 @@ WIDTH_PRICE, SKEW_PRICE, SHAPE_PRICE = 4.0, 5.0, 8.0
 #: spectrum, whose gratings differ more often than they coincide.
 UNEQUAL_PRICE = 20.0
 NEVER = 1e30
+
+
+def best(models: Sequence[Model]) -> Model:
+    """The model that beats the others, met from the plainest up."""
+    winner, *rest = sorted(models, key=len)
+    for model in rest:
+        if advantage(model, winner) > 0:
+            winner = model
+    return winner
 
 
 def advantage(model: Model, rival: Model) -> float:
@@ -80,7 +91,8 @@ def price(model: Model, k: int, noise: Noise) -> float:
         sure = NEVER  # with a shape or widths to suit them, a few pulses can build up any peak
     parted = np.abs(model.centers[merged] - center).min() / (OVERLAP * model.widths[merged].max())
     peak = height + model.heights[merged].max()
-    return chance + min(tolerance(model, peak, center, width, parted), sure)
+    forgiven = tolerance(model, peak, center, width, parted) * (UNANCHORED if unanchored else 1)
+    return chance + min(forgiven, sure)
 
 
 def tolerance(model: Model, height: float, center: float, width: float, parted: float) -> float:
@@ -91,7 +103,7 @@ def tolerance(model: Model, height: float, center: float, width: float, parted: 
 
 
 def is_suspect(model: Model, height: float, center: float, width: float) -> bool:
-    """Whether such a peak could be a lobe, shoulder or ghost of taller ones, or part of the floor."""
+    """Whether such a peak could be a lobe, shoulder or ghost of taller ones, or the floor."""
     taller = model.heights > height
     if not taller.any():
         return False
@@ -130,15 +142,11 @@ def unmatched(model: Model, rival: Model) -> tuple[list[int], list[int]]:
 
 
 def _dips_between(model: Model, j: int, k: int) -> bool:
-    pair, table = model.gratings[[j, k]], model.pulse.table()
-    heights, centers, widths = pair[:, :3].T
-    u = ((centers[0] + (centers[1] - centers[0]) * _BETWEEN)[:, None] - centers) / widths
-    rows = np.clip(np.rint(u * PIECES).astype(np.int64) + len(table) // 2, 0, len(table) - 1)
-    levels = table[rows, 0] @ heights
+    heights, centers, widths = model.gratings[[j, k], :3].T
+    table, u = model.pulse.table(), (np.linspace(*centers, 9)[:, None] - centers) / widths
+    rows = np.rint(u * PIECES).astype(np.int64) + len(table) // 2
+    levels = table[:, 0].take(rows, mode="clip") @ heights
     return bool(levels.min() < (1 - DIP) * min(levels[0], levels[-1]))
-
-
-_BETWEEN = np.linspace(0, 1, 9)
 
 
 def _style_price(model: Model) -> float:
@@ -160,4 +168,4 @@ def _gain_by_leaning(model: Model, places: Floats, noise: Noise) -> float:
     if not leans.any():
         return 0.0
     gain = model.rss - model.fit(gratings).rss - SKEW_PRICE * noise.white * int(leans.sum())
-    return max(gain, 0.0) if math.isfinite(gain) else 0.0
+    return max(gain, 0.0)

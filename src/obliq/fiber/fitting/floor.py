@@ -1,4 +1,4 @@
-"""The floor under the gratings: none, level, sloping, or a spline as supple as the data call for."""
+"""The floor under the gratings: none, level, sloping, or a spline as supple as need be."""
 
 import math
 from collections.abc import Iterator

@@ -109,7 +109,9 @@ class Model:
 
     @cached_property
     def leaves_white_noise(self) -> bool:
-        """Whether the residual under every grating is nothing but white noise."""
+        """Whether the residual is nothing but white noise, under each grating if there are any."""
+        if not len(self):
+            return self.noise.is_white(self.noise.white)
         return all(map(self.noise.is_white, map(self.noise.at, self.centers, self.widths)))
 
     @cached_property

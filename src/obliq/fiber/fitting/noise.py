@@ -35,6 +35,11 @@ def threshold(places: float, freedom: float) -> float:
     return known if freedom == math.inf else freedom * math.expm1(known / freedom)
 
 
+def widening(freedom: float) -> float:
+    """The factor on a variance for not knowing the noise exactly: that of Student's t."""
+    return 1 / (1 - 2 / freedom) if freedom > 3 else 3.0
+
+
 def by_chance(freedom: float, deviations: float = DEVIATIONS) -> float:
     """The factor by which a variance from so many degrees of freedom can be too high."""
     spread = 2 / (9 * freedom)  # Wilson and Hilferty's approximation of chi-square
@@ -88,11 +93,23 @@ class Noise:
 
     def at(self, center: float, width: float) -> float:
         """The variance that a pulse meets at this place, with the error of shape there."""
-        energy, cells = self.energy(center, width)
-        scan = self._scan(2 * width / CELLS)
-        level = max(scan.variance if scan.clear else self.fine, self._local(center, width))
-        misfit = energy - cells * level if energy > cells * level * by_chance(cells) else 0.0
-        return max(level, self.clutter(width)) + misfit / SHAPE_MODES
+        level, misfit, clear = self._misfit(center, width)
+        return max(level, self.clutter(width)) + clear * misfit / SHAPE_MODES
+
+    def shifting(self, center: float, width: float) -> float:
+        """The variance that moves a pulse at this place: what its standard error must assume.
+
+        The error of shape that looks like a shift is in the fit, and cannot be seen. It is taken to
+        be as large as all that can. Ripple pushes hardest when it lifts one flank and lowers the
+        other, so that is how it is measured.
+        """
+        level, misfit, clear = self._misfit(center, width)
+        variance = self.clutter(width)
+        if variance > self.white:
+            places, scores, *_ = self._scan(BOX * width / 2)
+            tilts = np.interp(places + width, places, scores) - scores
+            variance, clear = max(variance, (quantile(np.abs(tilts), 0.68)) ** 2 / 2), True
+        return max(level, variance) + clear * misfit
 
     def is_white(self, variance: float) -> bool:
         """Whether a variance from `at` shows nothing but white noise."""
@@ -106,6 +123,13 @@ class Noise:
         cells = min(max(2 * width / length, 1), max(len(near), 1))
         return float(near @ near) / max(len(near), 1) * cells, cells
 
+    def _misfit(self, center: float, width: float) -> tuple[float, float, bool]:
+        """A cell's usual variance here, the energy beyond that, and whether that is no chance."""
+        energy, cells = self.energy(center, width)
+        scan = self._scan(2 * width / CELLS)
+        level = max(scan.variance if scan.clear else self.fine, self._local(center, width))
+        return level, max(energy - cells * level, 0), energy > cells * level * by_chance(cells)
+
     def _local(self, center: float, width: float) -> float:
         """The white noise at this place if it is clearly the higher there, as shot noise is."""
         if self.trace.compressed:
@@ -118,7 +142,7 @@ class Noise:
         return variance if variance > self.fine * by_chance(len(near) / 1.5) else 0.0
 
     def _octave(self, length: float) -> tuple[int, float]:
-        """The nearest of the few lengths, half an octave apart, at which the residual is scanned."""
+        """The nearest of the lengths, half an octave apart, at which the residual is scanned."""
         index = max(round(2 * math.log2(length / self.trace.step)), 0)
         return index, 1.01 * self.trace.step * 2 ** (index / 2)  # box ends stay off the samples
 

@@ -9,11 +9,12 @@ from functools import lru_cache
 import numpy as np
 
 from obliq.common.checks import Floats
+from obliq.fiber.fitting.doubts import about_answer
 from obliq.fiber.fitting.floor import spline
 from obliq.fiber.fitting.model import NO_TABLE, NO_TERMS, bend
-from obliq.fiber.fitting.noise import by_chance, threshold
-from obliq.fiber.fitting.report import METHOD, range_doubts, unresolved_doubts, widening
-from obliq.fiber.fitting.trace import NARROWEST
+from obliq.fiber.fitting.noise import by_chance, threshold, widening
+from obliq.fiber.fitting.report import METHOD
+from obliq.fiber.fitting.trace import FINEST, NARROWEST
 from obliq.fiber.kernels.refine import refine, variances
 from obliq.fiber.kernels.scan import BOX, box_scores, running_sums
 from obliq.fiber.kernels.search import search
@@ -43,30 +44,35 @@ def quick_fit(problem: Problem) -> Fit | None:
     widths = pulse.width_range or (NARROWEST * (high - low) / len(axis), (high - low) / 4)
     bounds = np.array(((0, low, widths[0], 0, 0), (math.inf, high, widths[1], 0, 0)))
     mixing = problem.phi.T.copy()
-    setup, sums = (
-        Setup(samples, axis, mixing, pulse.table(), NO_TABLE, bounds),
-        running_sums(mixing),
-    )
+    setup = Setup(samples, axis, mixing, pulse.table(), NO_TABLE, bounds)
+    sums = running_sums(mixing)
 
     for thorough in (False, True):
-        terms, residual, rss, _ = search(setup, sums, NO_TERMS, count, 0.0, thorough)
-        if not 1e-280 < rss < 1e280:
+        terms, residual, _, costs = search(setup, sums, NO_TERMS, count, 0.0, thorough)
+        rss = float(costs[count])
+        if not 1e-200 < rss < 1e200:  # the long way scales the samples first
             return None
         terms = terms[terms[:, CENTER].argsort()]
         spread, variance = variances(setup, terms), rss / freedom
-        least = variance * threshold(1, freedom)
+        least = max(variance, FINEST**2 * float(samples @ samples)) * threshold(1, freedom)
         worths = (terms[:, HEIGHT] ** 2 / spread[:, HEIGHT]).tolist()
         unresolved = tuple(k for k, worth in enumerate(worths) if worth < least)
+        if not unresolved and count > 1 and costs[count - 1] - rss < least:
+            closest = int(np.diff(terms[:, CENTER]).argmin())  # Wald's test overrates a close pair
+            unresolved = closest, closest + 1
         misfit = _misfit(problem, setup, sums, terms, residual, rss)
         if misfit < UNEASY and not unresolved:
             break
     given = problem.noise_std
-    if not misfit < 1 or (given and variance > given**2 * by_chance(freedom)):
+    if (
+        not misfit < 1
+        or not max(worths) > 0
+        or (given and variance > given**2 * by_chance(freedom))
+    ):
         return None
 
     width, deviation = float(terms[0, WIDTH]), given or math.sqrt(variance * widening(freedom))
     fitted = terms.T.copy()
-    doubts = unresolved_doubts(unresolved, count) + range_doubts(pulse, fitted[WIDTH])
     return Fit(
         centers=fitted[CENTER],
         center_std=np.minimum(deviation * np.sqrt(spread[:, CENTER]), high - low),
@@ -77,7 +83,7 @@ def quick_fit(problem: Problem) -> Fit | None:
         pulse=pulse,
         method=METHOD,
         unresolved=unresolved,
-        doubts=tuple(doubts),
+        doubts=tuple(about_answer(pulse, fitted[WIDTH], unresolved)),
         problem=problem,
     )
 
@@ -94,10 +100,8 @@ def _misfit(
     freedom = len(residual) - 2 * count - 1
     highest = max(box_scores(setup.axis, sums, residual, BOX * width, width / 3)[1].max(), 0.0)
 
-    richer, bounds = (
-        np.concatenate((_slope(setup.axis[0], setup.axis[-1]), terms)),
-        setup.bounds.copy(),
-    )
+    richer = np.concatenate((_slope(setup.axis[0], setup.axis[-1]), terms))
+    bounds = setup.bounds.copy()
     table, added = NO_TABLE, 2
     if problem.pulse is None:
         table, added = FLATTENING, added + 1

@@ -7,7 +7,7 @@ import numpy as np
 
 from obliq.common.checks import Bools, Floats
 from obliq.fiber.kernels.scan import box_scores, running_sums
-from obliq.fiber.problem import MIN_SAMPLES, Problem
+from obliq.fiber.problem import MIN_SAMPLES, Problem, check_magnitude
 
 #: The narrowest grating, in steps of the axis. Anything narrower is a single sample.
 NARROWEST = 1.2
@@ -81,6 +81,7 @@ def prepare(problem: Problem) -> tuple[Trace, Bools, Bools]:
         if len(np.unique(axis[kept])) >= max(MIN_SAMPLES, 2 * (problem.count or 0) + 2):
             (clipped, glitches), samples, axis = found, samples[kept], axis[kept]
     else:
+        check_magnitude("phi's largest entry", float(np.abs(problem.phi).max()))
         mixing = problem.phi.T.copy()
         gain = float(np.vdot(mixing, mixing)) / len(axis)
     gaps = np.diff(axis)

@@ -26,15 +26,15 @@ HASTY, ROUGH, FINE = 3.0, 0.5, 2.5e-3
 @kernel
 def search(
     setup: Setup, sums: Floats, floor: Floats, most: int, price: float, thorough: bool
-) -> tuple[Floats, Floats, float, Floats]:
-    """The best terms found, `floor` first, their residual, its sum of squares, and the path.
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """The best terms found, `floor` first, their residual, and the `fits` and `costs` on the way.
 
     With a `price` of zero there are `most` gratings. Otherwise there are at most that many, and
-    each must lower the logarithm of the sum of squares by `price`. The path has the terms for each
-    lower count, in the top rows of ``path[count]``.
+    each must lower the logarithm of the sum of squares by `price`. For each count up to that, the
+    top rows of ``fits[count]`` are its terms and ``costs[count]`` is their sum of squares.
     """
     top = most + (1 if thorough and price == 0 else 0)
-    fits = np.empty((top + 1, len(floor) + top, FIELDS))  # the best terms for each count
+    fits = np.empty((top + 1, len(floor) + top, FIELDS))
     costs = np.empty(top + 1)
     for order in range(top + 1):
         costs[order] = np.inf
@@ -44,7 +44,8 @@ def search(
         final = not thorough and price == 0 and order == most
         terms, residual, rss = _best_move(setup, moves, thorough, final)
         if final:
-            return terms, residual, rss, fits
+            costs[order] = rss
+            return terms, residual, fits, costs
         if not rss >= costs[order]:
             improved |= not growing and order <= best and rss < 0.995 * costs[order]
             costs[order] = rss
@@ -70,8 +71,8 @@ def search(
             moves = _drops(known, len(floor))
         order += 1 if growing else -1
     known = fits[best, : len(floor) + best]
-    terms, residual, rss, _ = refine(setup, known, np.int64(STEPS), np.float64(FINE))
-    return terms, residual, rss, fits
+    terms, residual, costs[best], _ = refine(setup, known, np.int64(STEPS), np.float64(FINE))
+    return terms, residual, fits, costs
 
 
 @kernel

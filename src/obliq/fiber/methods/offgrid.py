@@ -2,7 +2,7 @@
 
 from obliq.fiber.fitting.quick import quick_fit
 from obliq.fiber.fitting.report import report
-from obliq.fiber.fitting.selection import best, candidates
+from obliq.fiber.fitting.selection import choose
 from obliq.fiber.fitting.trace import prepare
 from obliq.fiber.problem import Problem
 from obliq.fiber.result import Fit
@@ -18,7 +18,5 @@ def solve(problem: Problem) -> Fit:
     if fit := quick_fit(problem):
         return fit
     trace, clipped, glitches = prepare(problem)
-    models = candidates(trace, problem.pulse, problem.count)
-    if problem.count is None:
-        return report(problem, best(models), models, clipped, glitches)
-    return report(problem, best(models[1:]), models[:1], clipped, glitches)
+    model, rivals = choose(trace, problem.pulse, problem.count)
+    return report(problem, model, rivals, clipped, glitches)
