@@ -4,7 +4,6 @@ import math
 import numbers
 import sys
 from collections.abc import Iterable
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from obliq.common.checks import Floats, floats
 from obliq.common.errors import InputError
+from obliq.crt.robust.factors import common_factor
 
 MAX_MODULI = 256
 #: Floats hold the fourth power of this, and of the noise that goes with its inverse.
@@ -90,21 +90,9 @@ def is_whole_circle(length: float, moduli: Iterable[float]) -> bool:
 
 
 def common_period(moduli: Floats) -> float:
-    """The least length that is a multiple of every modulus; infinite if there is none.
-
-    Real moduli have one if their ratios are fractions with denominators up to 1,000.
-    """
-    values: list[float] = moduli.tolist()
-    if all(value.is_integer() and value < 2**53 for value in values):
-        return as_float(math.lcm(*map(int, values)))
-    longest, folds = max(values), 1
-    for value in values:
-        exact = Fraction(longest) / Fraction(value)
-        ratio = exact.limit_denominator(1000)
-        if abs(ratio - exact) * ratio.denominator > _FOLD_TOLERANCE:
-            return math.inf
-        folds = math.lcm(folds, ratio.denominator)
-    return longest * as_float(folds)
+    """The least length that is a multiple of every modulus; infinite if there is none."""
+    factors = common_factor(tuple(moduli.tolist()))
+    return math.inf if factors is None else factors.factor * as_float(math.lcm(*factors.cofactors))
 
 
 def rounding_noise(span: tuple[float, float], moduli: Floats) -> float:

@@ -19,8 +19,9 @@ if TYPE_CHECKING:
 def decode_frame(frame: Frame, **options: Any) -> Solution:
     """`decode` with `options`, in which a sigma overrules the frame's own."""
     moduli = list(frame.residues)
-    own = {"sigma": [frame.sigma[modulus] for modulus in moduli]} if frame.sigma else {}
-    return decode(list(frame.residues.values()), moduli, **own | options)
+    if frame.sigma:
+        options.setdefault("sigma", [frame.sigma[modulus] for modulus in moduli])
+    return decode(list(frame.residues.values()), moduli, **options)
 
 
 def decode_frames(

@@ -89,7 +89,7 @@ class Problem:
         """`owners`, which has the layout of `table`, in the layout of the caller's residues."""
         placed = np.empty(self.order.shape, np.int64)
         placed[_ROW_NUMBERS[: len(placed)], self.order] = owners
-        if min(self.lengths) == placed.shape[1]:
+        if min(self.lengths) == self.order.shape[1]:
             return tuple(placed)
         return tuple(row[:length] for row, length in zip(placed, self.lengths, strict=True))
 
@@ -152,7 +152,7 @@ def _rows(residues: Any, wanted: int) -> Floats | list[list[Any]]:
     rows: Floats | list[list[Any]]
     if type(residues) is np.ndarray and residues.ndim == 2 and residues.dtype.kind == "f":
         rows = residues
-    elif isinstance(residues, Iterable) and getattr(residues, "ndim", 1):
+    elif isinstance(residues, Iterable) and getattr(residues, "ndim", None) != 0:
         rows = [_listed(row) for row in residues]
     else:
         raise InputError("residues must hold one sequence of numbers per modulus")

@@ -115,7 +115,7 @@ def cluttered(count: int, snr_db: float, trials: int, *, seed: Seed = None) -> T
 def benchmark_moduli(count: int) -> Floats:
     """100 times each of the first `count` primes from 23."""
     primes = (n for n in counting(23) if all(n % d for d in range(2, math.isqrt(n) + 1)))
-    return FACTOR * np.array(list(islice(primes, count)))
+    return np.array([FACTOR * prime for prime in islice(primes, count)])
 
 
 def sigma_of(snr_db: float) -> float:

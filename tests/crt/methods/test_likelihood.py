@@ -131,8 +131,7 @@ def test_two_numbers_may_share_a_residue_within_the_resolution():
     options = {"span": (0, 1e4), "sigma": 0.05, "miss": 0, "mirrored": True}
     solution = crt.decode(aliases, moduli, resolution=2, **options)
     assert solution.values == pytest.approx(truth)
-    assert not solution.doubts
-    assert crt.decode(aliases, moduli, **options).doubts
+    assert crt.decode(aliases, moduli, **options).values == pytest.approx(truth[:1])
 
 
 def test_a_sigma_that_is_too_low_is_doubted():

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from obliq.common.checks import Floats
 from obliq.crt.kernels.matching import Matching, occupied
-from obliq.crt.kernels.model import Model, offset, plain_kernel, vector_kernel
+from obliq.crt.kernels.model import Model, inner_kernel, offset, vector_kernel
 
 # A cell that costs this much more than the best one has no weight worth an exponential.
 _WEIGHTLESS = 16.0
@@ -72,7 +72,7 @@ def scan(model: Model, cells: Cells, state: Matching) -> int:
     return best
 
 
-@plain_kernel
+@inner_kernel
 def weigh(model: Model, cells: Cells, state: Matching, best: int) -> tuple[float, float]:
     """After `scan`, fill `cells.odds` with an empty slot's probability of taking each cell.
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from obliq.common.checks import Floats, Ints
-from obliq.crt.kernels.model import Model, offset, plain_kernel
+from obliq.crt.kernels.model import Model, inner_kernel, offset, plain_kernel
 
 _LOVASZ = 0.99
 
@@ -58,7 +58,7 @@ class Places(NamedTuple):
     costs: Floats
 
 
-@plain_kernel
+@inner_kernel
 def _cost(model: Model, value: float, slack: float, limit: float) -> float:
     """`model.least_costs` for one point, which gives up at `limit`."""
     total = 0.0
@@ -76,7 +76,7 @@ def _cost(model: Model, value: float, slack: float, limit: float) -> float:
     return total
 
 
-@plain_kernel
+@inner_kernel
 def _dearest(costs: Floats) -> int:
     worst = 0
     for index in range(len(costs)):
@@ -85,7 +85,7 @@ def _dearest(costs: Floats) -> int:
     return worst
 
 
-@plain_kernel
+@inner_kernel
 def _unfold(model: Model, lattice: Lattice, phases: Floats, choice: Ints, point: Floats) -> float:
     """The value that a lattice point stands for: the mean of the chosen residues, unfolded."""
     # Counting one modulus's folds in integers keeps the digits that floats would lose.

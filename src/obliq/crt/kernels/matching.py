@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from obliq.common.checks import Floats, Ints
-from obliq.crt.kernels.model import Model, offset, plain_kernel
+from obliq.crt.kernels.model import Model, inner_kernel, offset, plain_kernel
 
 # Savings below this are rounding errors, which could otherwise be chased in a circle.
 _NEGLIGIBLE = 1e-9
@@ -43,7 +43,7 @@ def empty_matching(model: Model) -> Matching:
     )
 
 
-@plain_kernel
+@inner_kernel
 def _reprice(state: Matching, row: int, size: int) -> bool:
     """Find each residue's cheapest chain of moves, by Bellman and Ford's method.
 
@@ -73,7 +73,7 @@ def _reprice(state: Matching, row: int, size: int) -> bool:
     return False
 
 
-@plain_kernel
+@inner_kernel
 def _shift(state: Matching, row: int, slot: int, target: int) -> None:
     """Move the value in `slot` to the column `target`, and each one displaced to its fallback."""
     miss = state.cost.shape[2] - 1
@@ -87,7 +87,7 @@ def _shift(state: Matching, row: int, slot: int, target: int) -> None:
         slot = displaced
 
 
-@plain_kernel
+@inner_kernel
 def _cheapest(state: Matching, row: int, slot: int, size: int) -> tuple[int, float]:
     """The best column for a value that holds no residue, and what it saves over being missed."""
     miss = state.cost.shape[2] - 1
@@ -98,7 +98,7 @@ def _cheapest(state: Matching, row: int, slot: int, size: int) -> tuple[int, flo
     return best, state.cost[row, slot, miss] - least
 
 
-@plain_kernel
+@inner_kernel
 def _settle(state: Matching, row: int, size: int) -> None:
     """Make the chain of moves that saves most, until none saves anything."""
     miss = state.cost.shape[2] - 1
@@ -187,7 +187,7 @@ def load(model: Model, state: Matching, values: Floats) -> None:
     rematch(model, state)
 
 
-@plain_kernel
+@inner_kernel
 def occupied(state: Matching) -> int:
     """How many slots hold a value."""
     count = 0
@@ -196,7 +196,7 @@ def occupied(state: Matching) -> int:
     return count
 
 
-@plain_kernel
+@inner_kernel
 def cost_of(state: Matching, slot: int) -> float:
     """What the value in `slot` pays for its residues and its misses."""
     total = 0.0

@@ -14,8 +14,10 @@ import numpy as np
 from obliq.common.checks import Floats, Ints
 from obliq.common.jit import REORDER, kernel
 
-plain_kernel = kernel(_nrt=False)
-vector_kernel = kernel(_nrt=False, fastmath=REORDER)
+plain_kernel = kernel(_nrt=False, no_cfunc_wrapper=True)
+vector_kernel = kernel(_nrt=False, no_cfunc_wrapper=True, fastmath=REORDER)
+#: For a kernel that only kernels call. With no entry from Python, it compiles sooner.
+inner_kernel = kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True)
 
 
 class Model(NamedTuple):
@@ -49,10 +51,10 @@ class Model(NamedTuple):
 def offset(value: float, residue: float, modulus: float, mirrored: bool) -> float:
     """From `value` to the nearest number that has this residue."""
     direct = residue - value
-    direct -= modulus * np.rint(direct / modulus)
+    direct -= modulus * float(np.rint(direct / modulus))
     if mirrored:
         image = -residue - value
-        image -= modulus * np.rint(image / modulus)
+        image -= modulus * float(np.rint(image / modulus))
         return image if abs(image) < abs(direct) else direct
     return direct
 

@@ -7,11 +7,11 @@ import numpy as np
 from obliq.common.checks import Floats, Ints
 from obliq.crt.kernels.cells import Cells, scan, weigh
 from obliq.crt.kernels.matching import Matching, add, load, put, rematch
-from obliq.crt.kernels.model import Model, plain_kernel
+from obliq.crt.kernels.model import Model, inner_kernel, plain_kernel
 from obliq.crt.kernels.records import Records, record
 
 
-@plain_kernel
+@inner_kernel
 def _regrow(
     model: Model, cells: Cells, state: Matching, slots: Ints, draws: Floats, saved: Floats
 ) -> None:

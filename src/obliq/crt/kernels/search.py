@@ -7,7 +7,7 @@ import numpy as np
 from obliq.common.checks import Floats, Ints
 from obliq.crt.kernels.cells import Cells, scan, weigh
 from obliq.crt.kernels.matching import Matching, add, cost_of, load, occupied, put, rematch
-from obliq.crt.kernels.model import Model, plain_kernel
+from obliq.crt.kernels.model import Model, inner_kernel, plain_kernel
 from obliq.crt.kernels.records import Records, distance, record
 
 # A place is worth a trial if a value alone there costs at most this much more than the dearest
@@ -18,13 +18,13 @@ _SAME_PLACE = 4.5
 _SWEEPS = 4
 
 
-@plain_kernel
+@inner_kernel
 def _gain(model: Model, count: int, cost: float) -> float:
     """What a value of this cost adds to the score of a set of `count`."""
     return float(model.arrival[count]) + math.log(model.std * math.sqrt(2 * math.pi)) - cost
 
 
-@plain_kernel
+@inner_kernel
 def _grow(
     model: Model, cells: Cells, state: Matching, score: float, count: int, target: float
 ) -> bool:
@@ -45,7 +45,7 @@ def _grow(
     return score >= target
 
 
-@plain_kernel
+@inner_kernel
 def _descend(model: Model, cells: Cells, state: Matching, first: int) -> float:
     """Move each value from slot `first` on to its best place given the others, until none moves.
 
@@ -79,7 +79,7 @@ def _descend(model: Model, cells: Cells, state: Matching, first: int) -> float:
     return leak
 
 
-@plain_kernel
+@inner_kernel
 def _is_new_place(model: Model, cells: Cells, c: int, values: Floats) -> bool:
     """Whether cell `c` is cheaper than its neighbours, and none of `values` is there."""
     for other in (c - 1, c + 1):
@@ -104,15 +104,16 @@ def search(
     result is a rough figure, which is 1 if such places are left untried.
     """
     load(model, state, start)
-    written, best, trial, tried, leak, limit = np.int64(0), 0, 0, 0, 0.0, 0.0
-    score, count, target = 0.0, np.int64(0), -np.inf
+    zero = int(np.int64(0))  # for a literal, numba would compile each callee a second time
+    written = best = count = trial = tried = zero
+    score, target, limit, leak = 0.0, -np.inf, 0.0, 0.0
     while True:
         if _grow(model, cells, state, score, count, target):
             # A trial keeps its first value, lest it fall back into the best set.
-            leaked = _descend(model, cells, state, np.int64(written > 0))
+            leaked = _descend(model, cells, state, min(written, 1))
             record(model, state, found, written)
             if found.facts[written]["score"] > target + _MARGIN + 1e-6:
-                leak = _descend(model, cells, state, np.int64(0)) if written else leaked
+                leak = _descend(model, cells, state, zero) if written else leaked
                 best, limit, count = written, 0.0, found.facts[written]["count"]
                 target = found.facts[written]["score"] - _MARGIN
                 for slot in range(len(state.values)):
@@ -130,4 +131,4 @@ def search(
         cell = by_cost[trial]
         trial, tried = trial + 1, tried + 1
         load(model, state, cells.centers[cell : cell + 1])
-        score = _gain(model, np.int64(0), cells.alone[cell])
+        score = _gain(model, zero, cells.alone[cell])

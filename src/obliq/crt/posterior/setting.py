@@ -38,9 +38,18 @@ def make_model(problem: Problem, sigma: Floats, setting: Setting, resolution: Fl
     slots = _most_values(problem, setting) if problem.count is None else problem.count
     moduli, noise = tuple(problem.moduli.tolist()), tuple(sigma.tolist())
     terms = _terms(moduli, noise, setting, high - low, problem.mirrored, problem.count, slots)
-    data = problem.moduli, problem.table, problem.sizes, resolution
-    flags = problem.circular, problem.mirrored, problem.sigma is not None
-    return Model(*data, low, high, *flags, *terms)
+    return Model(
+        problem.moduli,
+        problem.table,
+        problem.sizes,
+        resolution,
+        low,
+        high,
+        problem.circular,
+        problem.mirrored,
+        problem.sigma is not None,
+        *terms,
+    )
 
 
 @lru_cache(maxsize=64)
