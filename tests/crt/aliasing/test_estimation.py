@@ -51,6 +51,15 @@ def test_clocks_that_are_slightly_off_are_allowed_for_and_named():
     assert "rates may be slightly off" in found.doubts[0]
 
 
+def test_a_drifting_tone_is_doubted():
+    times = [np.arange(rate) / rate for rate in RATES]
+    chirps = [np.cos(2 * np.pi * (61234.5 * t + 0.3 * (t - 0.5) ** 2)) for t in times]
+    noise = record([], 1, RATES, noise=0.01)
+    found = crt.tones([a + b for a, b in zip(chirps, noise, strict=True)], RATES, span=SPAN)
+    assert abs(found.frequencies - 61234.5).max() < 2
+    assert "drifts" in found.doubts[0]
+
+
 def test_rates_that_cannot_tell_two_frequencies_apart():
     found = crt.tones(record(1234.5, 1, [1000, 1100], noise=0.1), [1000, 1100], span=(0, 11000))
     answers = sorted([*found.frequencies, *found.alternatives[0]])

@@ -41,6 +41,11 @@ def test_every_format_gives_the_levels(tmp_path, suffix, dtype, mode, gain):
     assert np.array_equal(read_fringes([tmp_path], 3, 4).array, LEVELS.astype(int) * gain)
 
 
+@pytest.mark.parametrize("mode", ["L", "RGB", "P", "I;16"])
+def test_a_black_image_is_not_taken_for_a_damaged_one(tmp_path, mode):
+    assert not read_fringes(save(tmp_path, 0 * PAGES, mode=mode), 3, 4).array.any()
+
+
 def test_pages_of_one_file_and_arrays_are_images_too(tmp_path):
     first, *others = map(Image.fromarray, PAGES)
     first.save(tmp_path / "all.tif", save_all=True, append_images=others)
@@ -71,11 +76,12 @@ def png(width, height, rows):
         (b"\xff\xd8\xff\xe0 a JPEG", "not a PNG, TIFF or BMP"),
         (png(7, 5, np.random.default_rng(0).bytes(40))[:-30], "damaged"),
         (png(7, 5, bytes(20)), "damaged"),
+        (png(7, 5, b"\0abcdefg" * 2), "claims more rows"),
         (png(8, 5, bytes(45)), "8 x 5 in 8 bits, but .*shot1.png is 7 x 5"),
         (png(10_000, 10_000, bytes(99)), "more than 80,000,000 pixels"),
         (png(2**31 - 1, 2**31 - 1, bytes(99)), "more than 80,000,000 pixels"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_bad_image_is_named(tmp_path, content, cause):
     paths = save(tmp_path, PAGES)

@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 
 from obliq.common.checks import Floats, Ints, Seed
 from obliq.common.errors import InputError
-from obliq.common.threads import thread_map
 from obliq.crt.aliasing.peaks import MAX_PEAKS, RESOLUTION, Peaks, find_peaks
 from obliq.crt.aliasing.recordings import check_recordings
 from obliq.crt.aliasing.result import Tones
@@ -23,6 +22,8 @@ from obliq.crt.result import CONFIDENCE_STDS, Solution
 _LEAST_ERROR = 0.01
 #: If the tones account for less than this share of the peaks, the errors may be understated.
 _WELL_EXPLAINED = 0.75
+#: Bins within which an unsteady tone passes for several steady ones.
+_ONE_LOBE = 3
 
 
 def tones(
@@ -58,8 +59,7 @@ def tones(
     span = check_span(span, moduli, mirrored=mirrored)
     if mirrored and span[0] < 0:
         raise InputError("a real recording cannot tell f from -f; start the span at 0 or above")
-    peaks = thread_map(lambda at: find_peaks(signals[at], float(moduli[at])), range(len(moduli)))
-    peaks = _without_offsets(peaks)
+    peaks = _without_offsets(list(map(find_peaks, signals, moduli.tolist())))
     solution, slack = _decode(peaks, span=span, count=count, mirrored=mirrored, seed=seed)
     assignment, errors = _match(solution, peaks, mirrored)
     refined = [
@@ -78,7 +78,7 @@ def tones(
         peaks=tuple(peaks),
         assignment=assignment[:, order],
         span=span,
-        doubts=tuple(_doubts(peaks, assignment, slack)),
+        doubts=tuple(_doubts(frequencies[order], peaks, assignment, slack)),
     )
 
 
@@ -161,7 +161,13 @@ def _refine(
     return value + move, math.sqrt(max(scatter, 1) / weights.sum()), amplitude
 
 
-def _doubts(peaks: Sequence[Peaks], assignment: Ints, slack: float) -> Iterator[str]:
+def _doubts(
+    frequencies: Floats, peaks: Sequence[Peaks], assignment: Ints, slack: float
+) -> Iterator[str]:
+    finest = min(each.bin_width for each in peaks)
+    if len(twins := frequencies[1:][np.diff(frequencies) < _ONE_LOBE * finest]):
+        places = ", ".join(f"{frequency:.7g}" for frequency in twins)
+        yield f"Tones that nearly coincide, as at {places}, may be one that drifts or is modulated."
     if slack:
         yield (
             f"The aliases disagree by about {slack:.2g}, more than their noise explains. The rates "

@@ -4,6 +4,7 @@ Frequencies are in bins. Phases refer to the middle of the recording, which make
 transform real, and the spectrum is scaled so that a complex sinusoid peaks at its amplitude.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -11,8 +12,6 @@ from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import toeplitz
-from scipy.optimize import least_squares
 
 from obliq.common.checks import Floats, Ints
 
@@ -20,7 +19,9 @@ Complexes: TypeAlias = NDArray[np.complex128]
 
 #: How the window correlates the noise of a bin with that of the next two.
 _CORRELATION = (1, 2 / 3, 1 / 6)
-_NUDGE = 1e-5  # bins, for the derivative
+#: In bins: the steps of a fit, and that of a derivative.
+_LONGEST_STEP, _SHORTEST_STEP, _NUDGE = 0.5, 1e-9, 1e-6
+_MAX_STEPS = 40
 
 
 @dataclass(frozen=True)
@@ -64,34 +65,37 @@ class Window:
         return values[: len(bins)] + 1j * values[len(bins) :]
 
     def fit(self, start: Sequence[Line], bins: Ints, data: Complexes, noise: float) -> list[Line]:
-        """The least-squares lines near `start`, for `data` whose noise has the power `noise`."""
-        frequencies = np.array([line.frequency for line in start], float)
+        """The least-squares lines near `start`, for `data` whose noise has the power `noise`.
+
+        Gauss-Newton steps move the frequencies, and the amplitudes are solved for after each.
+        """
         free = np.flatnonzero([not line.pinned for line in start])
-        whiten = _whitening(len(bins))
-        size = np.linalg.norm(data)
+        whiten, size = _whitening(len(bins)), np.linalg.norm(data)
         target = whiten @ _stacked(data / size)
-
-        def solve(moves: Floats) -> tuple[Floats, Floats, Floats]:
-            moved = frequencies.copy()
-            moved[free] += moves
-            basis = whiten @ self._basis(moved, bins)
-            amplitudes = np.linalg.lstsq(basis, target, rcond=1e-9)[0].astype(float)
-            return moved, amplitudes, target - basis @ amplitudes
-
-        moves = np.zeros(len(free))
-        if len(free):
-            moves = least_squares(lambda m: solve(m)[2], moves, max_nfev=40, gtol=1e-12).x
-        moved, amplitudes, misfit = solve(moves)
+        trial = frequencies = np.array([line.frequency for line in start], float)
+        least, step = math.inf, np.zeros(len(start))
+        for _ in range(_MAX_STEPS):
+            basis = whiten @ self._basis(trial, bins)
+            solved = np.linalg.lstsq(basis, target, rcond=1e-9)[0].astype(float)
+            misfit = target - basis @ solved
+            if misfit @ misfit < least:
+                frequencies, amplitudes, least = trial, solved, misfit @ misfit
+                slopes = whiten @ self._slopes(frequencies, amplitudes, bins)[:, free]
+                gains = np.linalg.pinv(np.hstack([slopes, basis]), rcond=1e-9)[: len(free)]
+                step[free] = (gains @ misfit).clip(-_LONGEST_STEP, _LONGEST_STEP)
+            else:
+                step /= 2
+            if np.abs(step).max() < _SHORTEST_STEP:
+                break
+            trial = frequencies + step
         # A tone that is not quite steady leaves more misfit than the noise would.
-        variance = max(noise / size**2, misfit @ misfit / len(bins)) / 2
-        columns = [self._slopes(moved, amplitudes, bins)[:, free], self._basis(moved, bins)]
-        gains = np.linalg.pinv(whiten @ np.hstack(columns), rcond=1e-9)[: len(free)]
+        variance = max(noise / size**2, least / len(bins)) / 2
         stds = np.zeros(len(start))
         stds[free] = np.sqrt(variance) * np.linalg.norm(gains, axis=1)
         return [
             Line(float(frequency), complex(*parts), float(std), line.pinned)
             for frequency, parts, std, line in zip(
-                moved, size * amplitudes.reshape(2, -1).T, stds, start, strict=True
+                frequencies, size * amplitudes.reshape(2, -1).T, stds, start, strict=True
             )
         ]
 
@@ -113,7 +117,7 @@ class Window:
 @cache
 def _whitening(bins: int) -> Floats:
     """Undoes the correlation of adjacent bins, which wins back most of what the window costs."""
-    correlation = toeplitz(np.pad(_CORRELATION, (0, bins))[:bins])
+    correlation = np.pad(_CORRELATION, (0, bins))[abs(np.arange(bins)[:, None] - np.arange(bins))]
     return np.kron(np.eye(2), np.linalg.inv(np.linalg.cholesky(correlation))).astype(float)
 
 

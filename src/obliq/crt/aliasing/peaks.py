@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.fft import prev_fast_len
 
 from obliq.common.checks import Floats, Ints
 from obliq.crt.aliasing.lines import Complexes, Line, Window
@@ -54,7 +53,7 @@ class Peaks:
 
 def find_peaks(samples: Floats | Complexes, rate: float) -> Peaks:
     """The sinusoids in `samples`, at frequencies between the bins."""
-    window = Window(2 * prev_fast_len(len(samples) // 2), np.isrealobj(samples))
+    window = Window(_fast_length(len(samples)), np.isrealobj(samples))
     scale = float(np.abs(samples).max()) or 1.0
     spectrum = window.spectrum(samples / scale)
     bin_width, gain = rate / window.length, scale * (1 + window.real)
@@ -73,6 +72,12 @@ def find_peaks(samples: Floats | Complexes, rate: float) -> Peaks:
         amplitudes=np.array([abs(line.amplitude) for line in lines])[order] * gain,
         spectrum=drawn,
     )
+
+
+def _fast_length(most: int) -> int:
+    """An even length with a quick transform, within 1% of `most`: it has no factor above 256."""
+    step = 2 ** max(1, most.bit_length() - 8)
+    return most - most % step
 
 
 def _rounding_spur(samples: Floats | Complexes, spectrum: Complexes, scale: float) -> float:

@@ -10,6 +10,7 @@ from obliq.crt.aliasing.peaks import Peaks
 from obliq.crt.aliasing.result import Tones
 
 _MOST_DRAWN = 8  # recordings
+_CLOSE = 0.03  # of an axis: peaks whose labels are moved apart
 _DEPTH = 1e-6  # of a spectrum's axis, below its top
 
 
@@ -47,14 +48,18 @@ def _plot_spectrum(peaks: Peaks, assignment: Ints, ax: Axes) -> None:
         return 20 * np.log10(np.maximum(values, least))
 
     ax.plot(frequencies, decibels(amplitudes), color=GREY, linewidth=0.6)
+    crowded = np.diff(peaks.aliases, prepend=-np.inf, append=np.inf) < _CLOSE * frequencies[-1]
     for at, place in enumerate(zip(peaks.aliases, decibels(peaks.amplitudes), strict=True)):
         owners = np.flatnonzero(assignment == at)
         color = COLORS[owners[0] % len(COLORS)] if len(owners) else GREY
-        _mark(ax, place, "+".join(map(str, owners + 1)) or "?", color)
+        side = ("center", "left", "right")[int(crowded[at]) - int(crowded[at + 1])]
+        _mark(ax, place, "+".join(map(str, owners + 1)) or "?", color, side)
     ax.margins(x=0.01, y=0.25)
     ax.set_ylabel(f"at {peaks.rate:g} Hz\n(dB)")
 
 
-def _mark(ax: Axes, place: tuple[float, float], label: str, color: str) -> None:
+def _mark(
+    ax: Axes, place: tuple[float, float], label: str, color: str, side: str = "center"
+) -> None:
     ax.plot(*place, "o", color=color, markersize=4)
-    ax.annotate(label, place, (0, 4), textcoords="offset points", ha="center", color=color)
+    ax.annotate(label, place, (0, 4), textcoords="offset points", ha=side, color=color)

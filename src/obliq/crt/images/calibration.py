@@ -24,6 +24,8 @@ _DECISIVE = 4.0
 #: The heaviest tail keeps this many degrees of freedom. Under a heavier one, a thin object would
 #: pass for a line of unlucky pixels of its background.
 _LEAST_NU = 5
+#: Moduli within this ratio give the same folds whether their noise is equal or proportional.
+_ALIKE = 1.25
 #: The knees to try, as shares of the typical modulation.
 _KNEES = (1.0, 0.3, 0.1)
 
@@ -56,7 +58,8 @@ def _forms(pixels: Pixels, modulation: Floats | None) -> Iterator[Noise]:
     proportional = _START * pixels.periods[:, None]
     if modulation is None:
         yield Noise(proportional)
-        if len(pixels.periods) > 2:  # two moduli show only the noise of their difference
+        # Two moduli show only the noise of their difference.
+        if len(pixels.periods) > 2 and pixels.periods[-1] > _ALIKE:
             yield Noise(np.full_like(proportional, _START))
         return
     lit = take(modulation, pixels.sample) if len(pixels.sample) else modulation

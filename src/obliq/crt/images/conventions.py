@@ -14,7 +14,7 @@ from obliq.crt.images.noise import Noise
 from obliq.crt.images.pixels import Pixels
 
 #: Readings are screened on this many pixels, and fitted if that cuts the misfit to this share.
-_SCREEN, _PROMISING = 160, 0.85
+_SCREEN, _PROMISING = 100, 0.85
 #: In nats per pixel: the evidence that a rival must have, and its lead. A lead must also be this
 #: many standard errors, given that a pixel's log likelihood ratio scatters by less than 2.
 _CLEAR, _LEAD, _ERRORS, _SCATTER = 1.0, 0.3, 4.0, 2.0

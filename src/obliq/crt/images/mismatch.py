@@ -39,7 +39,7 @@ def refuse_mismatch(pixels: Pixels, calibration: Calibration) -> None:
     if len(pixels.sample) < _ENOUGH_PIXELS:
         return
     sample = pixels.holding(take(pixels.residues, pixels.sample))
-    if calibration.evidence > _STRONG_EVIDENCE and calibration.noise.outliers < _FEW_OUTLIERS:
+    if _clean(calibration):
         _refuse_readings(better_readings(sample, reorder=False), pixels)
     elif stretches := smooth_stretches(pixels):
         _judge_stretches(pixels.holding(stretches.means), stretches, calibration.evidence)
@@ -48,9 +48,16 @@ def refuse_mismatch(pixels: Pixels, calibration: Calibration) -> None:
         _refuse_short_span(sample, calibrate(sample, None, None))
 
 
+def _clean(fit: Calibration) -> bool:
+    return fit.evidence > _STRONG_EVIDENCE and fit.noise.outliers < _FEW_OUTLIERS
+
+
 def _judge_stretches(means: Pixels, stretches: Stretches, raw_evidence: float) -> None:
     """The same tests on averaged residues, which are far keener, and one of their pace."""
     fit, given = calibrate(means, None, None), _listed(means.moduli, means)
+    if _clean(fit):
+        _refuse_readings(better_readings(means, reorder=False), means)
+        return
     poor = fit.evidence < _KEPT or fit.noise.outliers > _MOST_OUTLIERS
     unfit = poor and _promised(means, stretches.sigma / math.sqrt(LENGTH)) > _STRONG_EVIDENCE
     # Folded steps and hidden edges also change the pace, but leave the pixels' own fit intact.

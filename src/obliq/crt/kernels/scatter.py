@@ -10,7 +10,8 @@ from obliq.common.jit import REORDER, kernel
 from obliq.crt.kernels.folds import Singles, Tail, likelihood
 
 _MAX_STEPS = 60
-_TOLERANCE = 0.02  # nats over the whole sample
+_FACTORS = 8  # likelihoods to one logarithm, too few to overflow
+_TOLERANCE = 0.05  # nats over the whole sample
 #: Outliers that are assumed on top of those seen, so that none is ever impossible.
 _UNSEEN_OUTLIERS = 0.01
 
@@ -39,13 +40,15 @@ def fit_scatter(
     for _ in range(_MAX_STEPS):
         _sum_candidates(misfits, np.float32(1 / variance), tail, sums, pulls)
         before, evidence, strays, squares, degrees = evidence, 0.0, 0.0, 0.0, 0.0
-        narrowing, seen = 1.0, 0
+        narrowing, seen, product = 1.0, 0, 1.0
         for p in range(count):
             if freedom[p] != seen:
                 narrowing, seen = variance ** (-freedom[p] / 2), freedom[p]
             fit = (1 - outliers) * min(peaks[p] * narrowing, 1e30) * sums[p]
             inlier = fit / (fit + outliers)
-            evidence += math.log(fit + outliers)
+            product *= fit + outliers
+            if p % _FACTORS == 0 or p == count - 1:
+                evidence, product = evidence + math.log(product), 1.0
             strays += 1 - inlier
             squares += inlier * pulls[p] / sums[p]
             degrees += inlier * freedom[p]

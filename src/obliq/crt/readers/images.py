@@ -151,7 +151,18 @@ def _pages(files: Sequence[Path]) -> Iterator[tuple[Path, NDArray[Any], str]]:
         with _opened(path) as image:
             for page in ImageSequence.Iterator(image):
                 levels, depth = _grey_levels(page)
+                if page.format == "PNG" and not page.tell() and _rows_missing(path, levels):
+                    raise InputError("the image is damaged (its header claims more rows)", path)
                 yield path, levels, f"{page.width} x {page.height} in {depth}"
+
+
+def _rows_missing(path: Path, levels: NDArray[Any]) -> bool:
+    """Pillow leaves the rows that a PNG lacks untouched: decode it again, onto another colour."""
+    if levels[-1].any():
+        return False
+    with _opened(path) as image:
+        image.im = Image.new(image.mode, image.size, 1).im
+        return not np.array_equal(_grey_levels(image)[0], levels)
 
 
 def _grey_levels(page: Image.Image) -> tuple[NDArray[Any], str]:
