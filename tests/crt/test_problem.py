@@ -17,6 +17,7 @@ from obliq.crt.problem import MAX_RESIDUES, make_problem
         ([1, 2, 3], [5, 7], {}, "2 moduli but 3 sequences"),
         (3, [5], {}, "one sequence of numbers per modulus"),
         ([1, math.inf], [5, 7], {}, "must be finite"),
+        ([1, math.nan], [5, 7], {}, "a residue is NaN"),
         ([1, "2"], [5, 7], {}, "real numbers"),
         ([[[1]], [[2]]], [5, 7], {}, "real numbers"),
         ([range(MAX_RESIDUES + 1)], [500], {}, "the limit is 256"),
@@ -49,7 +50,7 @@ def test_bad_input_is_named(residues, moduli, options, message):
         np.array([2.0, 3, 6], np.float32),
         np.array([[np.nan, -7], [13, np.nan], [6, np.nan]]),
         np.ma.masked_equal([[0, 2], [3, 0], [0, 6]], 0),
-        [[None, 2], [3], [6]],
+        [[None, 2], [3, math.nan], [6]],
     ],
 )
 def test_residues_come_in_many_forms(residues):

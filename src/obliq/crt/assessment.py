@@ -38,7 +38,7 @@ def most_probable(problem: Problem, resolution: Floats, budget: float) -> Soluti
     # No values at all can outweigh each of many sets that together are far more probable.
     skip = not len(belief.sets[0].values) and belief.mass[0] < 0.5 and len(belief.sets) > 1
     best = belief.sets[skip]
-    return Solution(**_fields(exploration, best.values, best.std, int(skip), ()))
+    return Solution(**_fields(exploration, best.values.copy(), best.std.copy(), int(skip), ()))
 
 
 def assess(

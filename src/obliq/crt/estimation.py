@@ -35,7 +35,8 @@ def decode(
     Parameters
     ----------
     residues
-        One sequence per modulus, in any order and of any length. NaN is no residue.
+        One sequence per modulus, in any order and of any length. None is no residue, and NaN
+        may pad the rows of a 2-D array or follow a sequence's residues.
     moduli
         Any positive reals. They may share factors.
     span

@@ -166,11 +166,13 @@ def _rows(residues: Any, wanted: int) -> Floats | list[list[Any]]:
 def _listed(row: Any) -> list[Any]:
     row = row.tolist() if isinstance(row, np.ndarray) else row
     items = row if isinstance(row, Iterable) and not isinstance(row, str) else [row]
-    listed = [math.nan if item is None else item for item in items]
+    listed = list(items)
     for item in listed:
-        if not isinstance(item, float | numbers.Real):
+        if item is not None and not isinstance(item, float | numbers.Real):
             raise InputError(f"residues must be real numbers, but one is {item!r:.40}")
-    return listed
+    if listed and listed[0] != listed[0]:
+        raise InputError("a residue is NaN; leave it out, or give None, if there was none")
+    return [math.nan if item is None else item for item in listed]
 
 
 def _within_floats(values: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from decimal import Decimal
 from typing import Any
 
 from obliq.common.summary import Listing, Summary
@@ -72,7 +73,7 @@ def _notes(solution: Solution) -> list[str]:
 def _spell(solution: Solution, value: Any) -> str:
     """`value` to the digits that the smallest standard error supports."""
     if isinstance(value, int):
-        return str(value)
+        return str(Decimal(value))  # str(value) refuses thousands of digits
     errors = [std for std in solution.std.tolist() if std > 0]
     if not errors or not value:
         return f"{value:.12g}"

@@ -71,6 +71,13 @@ def test_the_span_may_be_integers_of_any_size(obliq, tmp_path):
     assert fields["values"] == [low + 83]
 
 
+def test_an_answer_of_thousands_of_digits_is_printed_whole(obliq, tmp_path):
+    table = tmp_path / "in.csv"
+    table.write_text(f"modulus,residue\n{10**3000},0\n{10**3000 + 1},2\n")
+    run = obliq("crt", "decode", table, "--json")
+    assert f"[{'9' * 3000}{'0' * 3000}]" in run.out
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -77,7 +77,7 @@ def test_pure_clutter_gives_no_confident_value():
 
 
 def test_assignment_follows_the_order_of_the_input():
-    residues = [[2.1, 5.0], [np.nan, 0.1, 8.6, 5.0], [1.1], [15.0, 5.0]]
+    residues = [[2.1, 5.0], [None, 0.1, 8.6, 5.0], [1.1], [15.0, 5.0]]
     solution = crt.decode(residues, [7, 10, 11, 17], span=(0, 120), sigma=0.1)
     assert solution.values == pytest.approx([5, 100.07], abs=0.02)
     assert [each.tolist() for each in solution.assignment] == [[1, 0], [-1, 1, -1, 0], [1], [1, 0]]

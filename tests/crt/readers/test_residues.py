@@ -1,5 +1,3 @@
-import math
-
 import numpy as np
 import pytest
 
@@ -44,7 +42,11 @@ def test_big_integers_stay_exact_beside_decimals(read):
 
 
 def test_an_empty_residue_keeps_its_modulus(read):
-    assert math.isnan(read("modulus,residue\n9,2\n10,\n11,6\n").frames[""].residues[10][0])
+    assert read("modulus,residue\n9,2\n10,\n11,6\n").frames[""].residues[10] == []
+
+
+def test_a_frame_number_may_be_spelled_with_a_point(read):
+    assert list(read("frame,modulus,residue\n7,9,2\n7.0,10,3\n7.5,9,1\n").frames) == ["7", "7.5"]
 
 
 @pytest.mark.parametrize("header", ["frame,modulus,residue\n", ""])
@@ -76,6 +78,8 @@ def test_frames_may_have_moduli_of_their_own(read):
         ("modulus,residue,sigma\n9,2,0.1\n9,3,0.2\n", "line 3: modulus 9 has another sigma"),
         ("modulus,residue,sigma\n9,2,0.1\n8,3,-0.2\n", "line 3: sigma cannot be negative"),
         ("9,20\n10,3\n", "add a header"),
+        ("modulus,residue\n9,2\n10,NaN\n11,6\n", "line 3: the residue is NaN"),
+        ("modulus,residue\n9,\n10,\n", "the residue column is empty"),
         ("9\n10\n", "add a header"),
     ],
 )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -102,6 +103,7 @@ def decode(
         Write the values to this CSV file.
     """
     outputs.check([file], output)
+    sys.set_int_max_str_digits(0)  # the reader limits the digits of each modulus
     from obliq.crt.frames import decode_frame, decode_frames
     from obliq.crt.readers.residues import read_residues
 

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from decimal import Decimal
 from itertools import accumulate, combinations, islice
 from typing import Any
 
@@ -150,7 +151,7 @@ def _obstacle(integers: Integers, mirrored: bool) -> str:
         folded = [Counter(fold(r, factor, mirrored) for r in rs) for rs in (ours, theirs)]
         if len(ours) == len(theirs) and folded[0] != folded[1]:
             return (
-                f"the residues of {first} and of {second} disagree modulo {factor}, "
-                "their common factor"
+                f"the residues of {Decimal(first)} and of {Decimal(second)} disagree modulo "
+                f"{Decimal(factor)}, their common factor"
             )
     return "no whole numbers in the span have these residues"

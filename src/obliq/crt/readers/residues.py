@@ -1,5 +1,6 @@
 """The table that `decode` reads: a row per observation, of a modulus and a residue."""
 
+import re
 from dataclasses import dataclass, field
 from itertools import groupby, permutations
 from pathlib import Path
@@ -37,13 +38,13 @@ class ResidueFile:
 
 
 def read_residues(path: Path) -> ResidueFile:
-    """Read a table of residues. Whole numbers stay exact, and an empty residue is NaN."""
+    """Read a table of residues. Whole numbers stay exact, and an empty residue is none."""
     table = read_table(path, columns=2)
     notes = list(table.notes)
     columns = _named_columns(table) if table.has_header else _guess_columns(table, notes)
     moduli = table.exact(columns["modulus"])
-    residues = table.exact(columns["residue"], missing=True)
-    names = table.text(columns["frame"]) if "frame" in columns else [""] * len(table)
+    residues = _residues(table, columns["residue"])
+    names = _frame_names(table, columns["frame"]) if "frame" in columns else [""] * len(table)
     noise = table.numbers(columns["sigma"]).tolist() if "sigma" in columns else []
 
     frames: dict[str, Frame] = {}
@@ -58,7 +59,9 @@ def read_residues(path: Path) -> ResidueFile:
             if len(frames) == MAX_FRAMES:
                 raise table.error(row, f"there are more than {MAX_FRAMES:,} frames; split the file")
             frames[name] = Frame()
-        frames[name].residues.setdefault(modulus, []).append(residue)
+        listed = frames[name].residues.setdefault(modulus, [])
+        if residue == residue:
+            listed.append(residue)
         if noise and frames[name].sigma.setdefault(modulus, noise[row]) != noise[row]:
             raise table.error(row, f"modulus {modulus} has another sigma in an earlier row")
     _add_silent_moduli(list(frames.values()), len(set(moduli)), notes)
@@ -66,6 +69,25 @@ def read_residues(path: Path) -> ResidueFile:
     if unused:
         notes.append(f"These columns were not used: {', '.join(map(repr, unused))}.")
     return ResidueFile(frames, notes)
+
+
+def _residues(table: Table, column: int) -> list[Number]:
+    """The column's numbers, with NaN for an empty cell. A NaN in the file is a failed reading."""
+    residues, cells = table.exact(column, missing=True), table.text(column)
+    absent = [row for row, residue in enumerate(residues) if residue != residue]
+    for row in absent:
+        if "nan" in cells[row].lower():
+            raise table.error(row, "the residue is NaN; leave the cell empty if there was none")
+    if len(absent) == len(residues):
+        raise InputError("the residue column is empty", table.path)
+    return residues
+
+
+def _frame_names(table: Table, column: int) -> list[str]:
+    """The column's cells, in which 7 and 7.0 are one frame."""
+    cells = table.text(column)
+    names = {cell: re.sub(r"^(\d+)[.,]00?$", r"\1", cell) for cell in set(cells)}
+    return [names[cell] for cell in cells]
 
 
 def _named_columns(table: Table) -> dict[str, int]:
