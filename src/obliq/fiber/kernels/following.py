@@ -6,7 +6,7 @@ import numpy as np
 
 from obliq.common.checks import Floats, Ints
 from obliq.common.jit import REORDER, kernel
-from obliq.fiber.kernels.memory import LEVEL, SPREAD, Memory, coast, learn, surprise
+from obliq.fiber.kernels.memory import APART, LEVEL, PARTING, SPREAD, Memory, coast, learn, surprise
 from obliq.fiber.kernels.scan import BOX, box_scores
 from obliq.fiber.kernels.terms import CENTER, HEIGHT, WIDTH, dot
 from obliq.fiber.kernels.tied import FITTED, Linear, Scene, Solution, fit_tied
@@ -15,6 +15,10 @@ from obliq.fiber.kernels.tied import FITTED, Linear, Scene, Solution, fit_tied
 SURPRISING = 20.0
 #: What a missing grating must take off the sum of squares to count as found, in noise variances.
 FOUND = 25.0
+#: A grating is reported only where its height is this many times its error.
+SHOWN = 3.5
+#: A centre that is this many widths from where it was expected has moved suddenly.
+SUDDEN = 0.25
 #: A peak whose width has changed by more than this factor is not the grating.
 WIDEST = 3.0
 #: The columns of `Scene.limits`.
@@ -77,12 +81,18 @@ def _as_expected(scene: Scene, memory: Memory, fit: Solution) -> bool:
         return False
     for k in range(len(memory.age)):
         if variance[k, HEIGHT]:
-            if not is_sound(scene, fit.values, fit.alone, k):
+            if memory.merged[k] == PARTING or not is_sound(scene, fit.values, fit.alone, k):
                 return False
             for p in range(FITTED):
                 score = surprise(fit.values[k, p], fit.variances[k, p], mean[k, p], variance[k, p])
                 if score > SURPRISING:
                     return False
+            center, width = fit.values[k, CENTER], mean[k, WIDTH]
+            if abs(center - mean[k, CENTER]) > SUDDEN * width:
+                for j in range(len(memory.age)):  # beside another, it may be on the wrong side
+                    near = abs(fit.values[j, CENTER] - center) < APART * width
+                    if near and j != k and variance[j, HEIGHT]:
+                        return False
     return True
 
 
@@ -126,8 +136,11 @@ def accept(
     # The running level is the better one, unless this frame's is plainly another.
     ratio = ratio if (ratio - 1) ** 2 > 9 * 2 / count else 1.0
     for k in range(len(memory.age)):
-        if memory.variance[k, HEIGHT] and axis[0] <= fit.values[k, CENTER] <= axis[-1]:
+        height, alone = fit.values[k, HEIGHT], fit.alone[k, HEIGHT]
+        # Without the tie's pull, so that the frame itself must show the grating.
+        shown = height + (height - memory.mean[k, HEIGHT]) * alone / memory.variance[k, HEIGHT]
+        if shown > SHOWN * math.sqrt(alone) and axis[0] <= fit.values[k, CENTER] <= axis[-1]:
             record[CENTERS, t, k] = fit.values[k, CENTER]
             record[ERRORS, t, k] = math.sqrt(ratio * fit.variances[k, CENTER])
-            record[HEIGHTS, t, k] = fit.values[k, HEIGHT]
+            record[HEIGHTS, t, k] = height
     learn(scene, memory, fit, first, level)

@@ -7,7 +7,7 @@ overlap, and the frame alone cannot place them, does that prediction bind the fi
 
 from typing import NamedTuple
 
-from obliq.common.checks import Bools, Floats, Ints
+from obliq.common.checks import Floats, Ints
 from obliq.common.jit import REORDER, kernel
 from obliq.fiber.kernels.terms import CENTER, HEIGHT, WIDTH
 from obliq.fiber.kernels.tied import FITTED, Scene, Solution
@@ -26,6 +26,8 @@ HEIGHT_DRIFT, WIDTH_DRIFT = 0.005, 0.002
 #: Distances in widths. Nearer than OVERLAP, centres are tied. From MERGE until they are APART,
 #: heights and widths are held too, since one grating's could pass over to the other.
 MERGE, OVERLAP, APART = 0.5, 0.75, 1.0
+#: The values of `Memory.merged`. A parting is the time to ask which grating is on which side.
+SINGLE, MERGED, PARTING = range(3)
 
 
 class Memory(NamedTuple):
@@ -41,13 +43,13 @@ class Memory(NamedTuple):
     motion: Floats
     #: For how many frames each grating has moved without a jump.
     age: Ints
-    merged: Bools
+    merged: Ints
     noise: Floats
 
 
 @kernel(fastmath=REORDER, _nrt=False)
 def surprise(value: float, left: float, mean: float, variance: float) -> float:
-    """The squared score of a fitted `value`, with the variance `left`, against what was expected."""
+    """The squared score of a fitted `value`, whose variance is `left`, against its tie."""
     return (value - mean) ** 2 / max(variance - left, 1e-4 * variance) if variance else 0.0
 
 
@@ -126,7 +128,10 @@ def _predict(memory: Memory, first: Ints) -> None:
                 variance[j, CENTER] = min(variance[j, CENTER], gap)
     for k in range(len(memory.age)):
         gap, loose = variance[k, CENTER], mean[k, WIDTH] * mean[k, WIDTH]
-        memory.merged[k] = gap < (APART if memory.merged[k] else MERGE) and memory.age[k] > 0
+        if gap < MERGE:
+            memory.merged[k] = MERGED
+        elif gap >= APART and memory.merged[k]:
+            memory.merged[k] = PARTING
         error = motion[k, _best_filter(motion, k), ERROR]
         variance[k, CENTER] = min(error, loose) if gap < OVERLAP else loose
 

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from obliq.common.errors import InputError, blame
-from obliq.common.text import decode as decode
+from obliq.common.text import decode
 from obliq.fiber.sensing.sensors import FORMAT_VERSION, Sensor, SensorSet
 
 MAX_BYTES = 1 << 20

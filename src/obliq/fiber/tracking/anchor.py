@@ -86,5 +86,5 @@ def _verdict(jury: list[Anchor]) -> Anchor:
     count = sorted(anchor.count for anchor in jury)[len(jury) // 2]
     agreed = [anchor for anchor in jury if anchor.count == count]
     # Against the gratings' height, or a dark frame would seem the best.
-    noises = [a.fit.noise_std / (a.fit.heights.mean() or 1) if count else 0 for a in agreed]
+    noises = [a.fit.residual().std() / (a.fit.heights.sum() or 1) for a in agreed]
     return next(a for a, noise in zip(agreed, noises, strict=True) if noise <= SPOILT * min(noises))

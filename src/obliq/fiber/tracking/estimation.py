@@ -99,13 +99,14 @@ def _follow(stack: Stack, anchor: Anchor, progress: Progress | None) -> tuple[Fl
     scene, widening, noise = set_scene(anchor.fit)
     done = 0
     for backwards in (True, False) if anchor.row else (False,):
-        tracker, row = Tracker(scene, noise, record, misfit), 0 if backwards else anchor.row
+        tracker = Tracker(scene, noise, record, misfit, 0 if backwards else anchor.row)
         for piece in stack.pieces(anchor.row, backwards=backwards):
-            tracker.feed(piece, row)
-            row, done = row + len(piece), done + len(piece)
+            tracker.feed(piece)
+            done += len(piece)
             if progress:
                 progress(done, len(stack))
         if backwards:  # it has filled the rows from the first on
+            row = tracker.row
             record[:, :row], misfit[:row] = record[:, row - 1 :: -1], misfit[row - 1 :: -1]
             record[:, anchor.row] = np.nan
     record[ERRORS] *= widening

@@ -7,7 +7,7 @@ from obliq.fiber.fitting.floor import spline
 from obliq.fiber.fitting.model import NO_TABLE, new_gratings
 from obliq.fiber.fitting.trace import FINEST
 from obliq.fiber.kernels.following import freedom
-from obliq.fiber.kernels.memory import FADING, HEIGHT_DRIFT, WIDTH_DRIFT, Memory
+from obliq.fiber.kernels.memory import FADING, HEIGHT_DRIFT, SINGLE, WIDTH_DRIFT, Memory
 from obliq.fiber.kernels.scan import running_sums
 from obliq.fiber.kernels.terms import CENTER, HEIGHT, PARAMETERS, WIDTH, Setup
 from obliq.fiber.kernels.tied import FITTED, Scene, fit_tied, linear_model
@@ -79,6 +79,6 @@ def first_memory(scene: Scene, noise: float) -> Memory:
         drift,
         motion=np.zeros((count, len(FADING), 3)),
         age=np.zeros(count, np.int64),
-        merged=np.zeros(count, np.bool_),
+        merged=np.full(count, SINGLE),
         noise=np.array([noise, 0.0, 0.0]),
     )

@@ -2,81 +2,104 @@
 
 import numpy as np
 
-from obliq.common.checks import Floats
-from obliq.fiber.kernels.following import accept, follow, freedom
-from obliq.fiber.kernels.memory import LEVEL, Memory, coast
-from obliq.fiber.kernels.terms import HEIGHT, WIDTH
+from obliq.common.checks import Floats, Ints
+from obliq.fiber.kernels.following import CENTERS, SUDDEN, accept, follow, freedom
+from obliq.fiber.kernels.memory import APART, LEVEL, PARTING, SINGLE, Memory, coast
+from obliq.fiber.kernels.terms import CENTER, HEIGHT, WIDTH
 from obliq.fiber.kernels.tied import Scene, linear_model
-from obliq.fiber.tracking.recovery import NOISY, Attempt, explain
+from obliq.fiber.tracking.attempt import Attempt, as_expected
+from obliq.fiber.tracking.recovery import NOISY, explain, mirrored
 from obliq.fiber.tracking.start import first_memory
 
 #: For so many frames, what happened in an odd one is forgotten if the next is as expected before.
 PROBATION = 8
+#: A pair's wrong turn is looked for in no more frames than this.
+LONGEST_MEETING = 100_000
 
 
 class Tracker:
-    """Fits the frames that it is fed, from the scene's first on, into `record` and `misfit`."""
+    """Fits the frames that it is fed, the scene's own first, into `record` and `misfit`."""
 
-    def __init__(self, scene: Scene, noise: float, record: Floats, misfit: Floats) -> None:
+    def __init__(
+        self, scene: Scene, noise: float, record: Floats, misfit: Floats, row: int
+    ) -> None:
         self._scene, self._record, self._misfit = scene, record, misfit
         self._memory = first_memory(scene, noise)
         self._linear = linear_model(scene, self._memory.mean)
+        #: The rows of the record that belong to the first frame, and to the next.
+        self._first = self.row = row
         #: The memory from before the odd frames, and the row of the first of them.
         self._before: tuple[Memory, int] | None = None
 
-    def feed(self, frames: Floats, row: int) -> None:
-        """Fit the next frames, whose rows in the record start at `row`."""
-        done = 0
-        while done < len(frames):
-            if self._before is None:
-                done += self._follow(self._memory, frames[done:], row + done)
-                if done == len(frames):
-                    break
-                self._before = Memory(*(array.copy() for array in self._memory)), row + done
-                self._recover(frames[done], row + done)
-            else:
-                self._feed_on_probation(frames[done : done + 1], row + done)
+    def feed(self, frames: Floats) -> None:
+        """Fit the next frames."""
+        while len(frames):
+            row = self.row
             if self._before is not None:
-                coast(self._before[0])
-            done += 1
+                self._try_both(frames[:1], *self._before)
+            elif self._follow(self._memory, frames) < len(frames):
+                before = Memory(*(array.copy() for array in self._memory))
+                before.merged[before.merged == PARTING] = SINGLE
+                coast(before)
+                self._before = before, self.row
+                self._recover(frames[self.row - row])
+            frames = frames[self.row - row :]
 
-    def _feed_on_probation(self, frame: Floats, row: int) -> None:
-        assert self._before is not None
-        before, since = self._before
-        if np.isfinite(frame).all() and self._follow(before, frame, row):
+    def _try_both(self, frame: Floats, before: Memory, since: int) -> None:
+        """Fit one frame as if the odd ones had not been, or else as following them."""
+        if np.isfinite(frame).all() and self._follow(before, frame):
             self._memory, self._before = before, None
             return
-        if not self._follow(self._memory, frame, row):
-            self._recover(frame[0], row)
-        if row - since >= PROBATION:
+        coast(before)
+        if self.row - since >= PROBATION:
             self._before = None
+        if not self._follow(self._memory, frame):
+            self._recover(frame[0])
 
-    def _follow(self, memory: Memory, frames: Floats, row: int) -> int:
+    def _follow(self, memory: Memory, frames: Floats) -> int:
         self._linear, done = follow(
-            self._scene, self._linear, memory, frames, self._record, self._misfit, row
+            self._scene, self._linear, memory, frames, self._record, self._misfit, self.row
         )
+        self.row += done
         return done
 
-    def _recover(self, frame: Floats, row: int) -> None:
+    def _recover(self, frame: Floats) -> None:
         scene, memory = self._scene, self._memory
-        attempt = explain(scene, self._linear, memory, frame)
-        self._linear, level = attempt.linear, attempt.fit.squares / freedom(scene)
+        attempt, turned = explain(as_expected(scene, self._linear, memory, frame))
+        for pair in turned if attempt.excess < NOISY else ():
+            # Unless it is this frame in which they have changed sides.
+            looks = memory.mean[pair]
+            miss = attempt.values[pair, CENTER] - mirrored(looks[:, CENTER], looks)
+            if attempt.present[pair].all() and (np.abs(miss) < SUDDEN * looks[:, WIDTH]).all():
+                self._turn_back(pair)
+        level, usual = attempt.fit.squares / freedom(scene), memory.noise[LEVEL]
+        self._linear, fit = attempt.linear, attempt.fit
         _adopt(attempt)
-        accept(scene, memory, attempt.fit, self._linear.first, 0.0, self._record, self._misfit, row)
-        if level > NOISY * memory.noise[LEVEL] or not attempt.present.any():
-            usual = memory.noise[LEVEL]
-            memory.noise[LEVEL] = (
-                level if attempt.present.any() else np.clip(level, usual, 2 * usual)
-            )
+        accept(scene, memory, fit, self._linear.first, 0.0, self._record, self._misfit, self.row)
+        self.row += 1
+        if not attempt.present.any():
+            memory.noise[LEVEL] = np.clip(level, usual, 2 * usual)
+        elif level > NOISY * usual:
+            memory.noise[LEVEL] = level
+
+    def _turn_back(self, pair: Ints) -> None:
+        """Put a pair the other way round in the record, from where it was closest."""
+        looks = self._memory.mean[pair]
+        past = self._record[CENTERS, max(self._first, self.row - LONGEST_MEETING) : self.row]
+        gaps = np.abs(past[::-1, pair[0]] - past[::-1, pair[1]]) / looks[:, WIDTH].mean()
+        met = np.append(gaps < APART / 2, True).argmax()
+        meeting = np.append(gaps[met:] > APART, True).argmax() + met
+        since = len(past) - int(np.append(np.nan_to_num(gaps[:meeting], nan=APART), APART).argmin())
+        past[since:, pair] = mirrored(past[since:, pair], looks)
+        self._memory.age[pair], self._before = 0, None
 
 
 def _adopt(attempt: Attempt) -> None:
     """Make the attempt's ties the memory's, so that it can learn from the attempt's fit."""
-    memory, count = attempt.memory, len(attempt.found)
-    broken = (attempt.variance > memory.variance)[:count] & attempt.present[:, None]
-    memory.drift[broken & ~attempt.found[:, None]] *= 4
-    memory.mean[:count] = np.where(broken, attempt.values, attempt.mean[:count])
+    memory, count, loosened = attempt.memory, len(attempt.found), attempt.loosened
+    memory.drift[loosened & ~attempt.found[:, None]] *= 4
+    memory.mean[:count] = np.where(loosened, attempt.values, attempt.mean[:count])
     memory.variance[:] = attempt.variance
-    memory.age[attempt.found & (memory.age > 2)] = 0
-    memory.age[~attempt.present] = 0
-    memory.merged[broken[:, HEIGHT] | broken[:, WIDTH] | attempt.found] = False
+    memory.age[(attempt.found & (memory.age > 2)) | ~attempt.present] = 0
+    changed = loosened[:, HEIGHT] | loosened[:, WIDTH] | ~attempt.present
+    memory.merged[changed | (memory.merged == PARTING)] = SINGLE
