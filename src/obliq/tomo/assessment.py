@@ -7,8 +7,9 @@ import numpy as np
 from obliq.common.checks import Floats
 from obliq.tomo.links.losses import estimate_losses
 from obliq.tomo.links.shortfall import probes_needed
-from obliq.tomo.links.support import clade_support, confront
+from obliq.tomo.links.support import clade_support
 from obliq.tomo.links.timeline import loss_over_time
+from obliq.tomo.links.verdict import confront
 from obliq.tomo.newick import to_newick
 from obliq.tomo.problem import Problem
 from obliq.tomo.result import STRONG_SUPPORT, Link, Result, Timeline, Verdict
@@ -27,10 +28,9 @@ def assess(problem: Problem, tree: Tree, method: str) -> Result:
     if not tree.names:
         return _nothing_placed(problem, tree, method)
     rival = search(problem.receptions)
-    best = rival.run.tree()
-    against, verdict = confront(tree, best, clade_support(rival, rival.run.branches(best)))
     judge = Judge(Run(problem.receptions, tree.parents))
     judge.dependent_share = rival.dependent_share
+    against, verdict = confront(tree, judge, rival)
     return _result(problem, judge, tree, method, 1 - against, verdict if problem.tree else None)
 
 

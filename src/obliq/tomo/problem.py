@@ -60,7 +60,7 @@ def pose(
         receptions = received
     else:
         raise InputError("packed receptions carry their own names and presence")
-    believed = None if tree is None else _believed(tree, receptions.names)
+    believed = None if tree is None else check_tree(tree, receptions.names)
 
     reasons = _reasons(receptions, searching=believed is None)
     order = name_order(receptions.names)
@@ -106,7 +106,7 @@ def _alone(receptions: Receptions, among: Bools) -> Bools:
     return np.array([not (row & twice).any() for row in receptions.present])
 
 
-def _believed(tree: str | Tree, names: tuple[str, ...]) -> Tree:
+def check_tree(tree: str | Tree, names: tuple[str, ...]) -> Tree:
     """The caller's topology, which must hold every receiver."""
     if not isinstance(tree, str | Tree):
         raise InputError(f"tree must be Newick text, not {type(tree).__name__}")

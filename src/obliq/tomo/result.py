@@ -105,11 +105,11 @@ class Verdict:
     Attributes
     ----------
     contradicted
-        Whether anything is `missing`.
+        Whether anything is `missing` or `refuted`.
     missing
         The clades that the data show, with support of 0.99 or more, and the given tree lacks.
     refuted
-        The clades of the given tree that cannot stand beside those.
+        The clades of the given tree that the data rule out.
     newick
         The tree that the data favour.
     """

@@ -49,8 +49,9 @@ def describe(result: Result, link: Link) -> str:
 def _verdict(result: Result) -> Iterator[str]:
     verdict = result.verdict
     if verdict and verdict.contradicted:
-        refuted = f", and rule out {several(verdict.refuted)}" if verdict.refuted else ""
-        yield f"The data contradict the given tree: they show {several(verdict.missing)}{refuted}."
+        findings = (("show", verdict.missing), ("rule out", verdict.refuted))
+        found = ", and ".join(f"{verb} {several(clades)}" for verb, clades in findings if clades)
+        yield f"The data contradict the given tree: they {found}."
     elif verdict:
         yield "The data do not contradict the given tree."
 

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from obliq.common.errors import blame
 from obliq.common.files import list_files, write_text
 from obliq.common.outputs import TERMINAL, Outputs
 
@@ -41,12 +42,16 @@ def infer(
         Write the tree and its losses to this Graphviz file.
     """
     from obliq.tomo import estimation
+    from obliq.tomo.problem import check_tree
     from obliq.tomo.readers.receivers import read_receptions
     from obliq.tomo.readers.topology import read_tree
 
     outputs.check([*list_files(files), tree], newick, dot)
     believed = None if tree is None else read_tree(tree)
     reading = read_receptions(files, stream=stream)
+    if tree and believed:
+        with blame(tree):
+            check_tree(believed, reading.receptions.names)
     result = estimation.infer(reading.receptions, tree=believed, method=method)
     if newick:
         write_text(newick, result.newick + "\n")

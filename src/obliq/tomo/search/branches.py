@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Any, TypeVar
 
 import numpy as np
@@ -32,6 +33,8 @@ class Branch:
     members
         A bit for each receiver below, at its place in a drawing of the first tree. So
         neighbouring bits are receivers that lose alike.
+    first
+        The lowest of those places.
     seen
         The probes that one of them got.
     heard
@@ -43,6 +46,7 @@ class Branch:
     """
 
     members: int
+    first: int
     seen: Bits
     heard: Bits | None
     cover: NDArray[Any]
@@ -50,7 +54,7 @@ class Branch:
 
     def adopt(self, children: Sequence["Branch"]) -> None:
         """Make `children`, which hold the same receivers, the children."""
-        self.children = sorted(children, key=lambda child: child.members & -child.members)
+        self.children = sorted(children, key=attrgetter("first"))
 
     def forks(self) -> list["Branch"]:
         """The branching nodes from here down, each after all below it."""
@@ -103,7 +107,7 @@ class Run:
         self.edges = _epoch_edges(receptions)
         everything = pack_row(np.ones(receptions.probes, bool))
         heard = None if receptions.present is None else everything
-        self.source = Branch(0, everything, heard, np.ones(len(self.edges) - 1, bool))
+        self.source = Branch(0, -1, everything, heard, np.ones(len(self.edges) - 1, bool))
 
         count = len(receptions.names)
         below: list[list[int]] = [[] for _ in parents]
@@ -124,20 +128,19 @@ class Run:
     def _leaf(self, row: int, position: int) -> Branch:
         seen = self.receptions.received[row]
         if self.receptions.present is None:
-            return Branch(1 << position, seen, None, self.source.cover)
+            return Branch(1 << position, position, seen, None, self.source.cover)
         heard, first = self.receptions.present[row], self.edges[:-1]
         listening = (heard.view(np.uint8)[first >> 3] >> (first & 7) & 1).astype(bool)
-        return Branch(1 << position, seen, heard, listening)
+        return Branch(1 << position, position, seen, heard, listening)
 
     def join(self, children: Sequence[Branch]) -> Branch:
         """A new node above `children`."""
-        first, second, *others = children
-        node = Branch(first.members | second.members, first.seen | second.seen, None, first.cover)
+        lead, *others = ordered = sorted(children, key=attrgetter("first"))
+        node = Branch(lead.members, lead.first, lead.seen.copy(), None, lead.cover, ordered)
         for child in others:
             node.members |= child.members
             node.seen |= child.seen
-        node.adopt(children)
-        if first.heard is not None:
+        if lead.heard is not None:
             node.heard = np.bitwise_or.reduce(np.array([child.heard for child in children]))
             node.cover = self._cover(node.children)
         return node

@@ -18,10 +18,12 @@ from obliq.tomo.search.neighbourhoods import Neighbourhood, among_children, arou
 NODE_COST = 3.0
 #: The chance that siblings lose dependently, before the tree's other nodes are known.
 _DEPENDENT_SHARE = 0.125
-#: Where free joint laws do worse than independence by these log odds, it is taken as adequate,
-#: and the other moves are tried with such laws only for up to `_NARROW` siblings, which is cheap.
-_ADEQUATE = 5.0
+#: Free joint laws of many siblings are costly, so most moves try them for up to `_NARROW` only.
+#: The exception is where such a law gains `_HINT` in the present tree, or in the one without the
+#: link in question if that comes within `_CLOSE` of it. Both are log odds.
 _NARROW = 4
+_HINT = 2.0
+_CLOSE = 5.0
 #: Log odds from which dissolving yet more nodes does not recover.
 _HOPELESS = 20.0
 
@@ -76,20 +78,28 @@ class Judge:
 
         At most `widest` siblings may lose dependently.
         """
+        _, prior = _prior(place.moves, place.hidden())
+        gains: Floats = self.evidence(place, widest) + prior - prior[0]
+        return gains
+
+    def evidence(self, place: Neighbourhood, widest: int = WIDEST) -> Floats:
+        """`gains` without the prior on trees."""
         independent, dependent = self._weigh(place, widest)
-        degrees, prior = _prior(place.moves, place.hidden())
+        degrees, _ = _prior(place.moves, place.hidden())
         share = self.dependent_share
         mixed = np.logaddexp(math.log1p(-share), math.log(share) + dependent)
-        scores: Floats = independent + prior + (mixed * (degrees > 2)).sum(axis=1)
-        return scores - scores[0]
+        scores: Floats = independent + (mixed * (degrees > 2)).sum(axis=1)
+        return scores - scores[:1]
 
     def flattenings(self, node: Branch) -> Iterator[Neighbourhood]:
         """Ever larger parts of the tree below `node` that may be one node of dependent siblings.
 
-        Each adds the node that fits best, until the odds are hopeless or the whole too wide.
+        Each adds the node that fits best, until the odds are favourable or hopeless, or the whole
+        is too wide.
         """
         opened, width = [node], len(node.children)
-        while True:
+        best = -_HOPELESS
+        while best <= 0:
             best, choice = -_HOPELESS, None
             for child in (c for fork in opened for c in fork.children if c not in opened):
                 if child.children and width + len(child.children) - 1 <= WIDEST:
@@ -123,8 +133,8 @@ class Judge:
         lead = min(len(place.forks), 2)
         independent, dependent = weigh_layouts(layouts[:lead], free[:lead], *data)
         if len(layouts) > lead:
-            flexible = independent[-1] + max(dependent[-1, -1], 0) - independent[0]
-            if dependent[0].max() < -_ADEQUATE and (lead == 1 or flexible < -_ADEQUATE):
+            close = independent[-1] + dependent[-1, -1] > independent[0] - _CLOSE
+            if dependent[: lead if close else 1].max() < _HINT:
                 free &= degrees <= _NARROW
             others = weigh_layouts(layouts[lead:], free[lead:], *data)
             independent = np.concatenate([independent, others[0]])

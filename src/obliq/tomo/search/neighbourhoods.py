@@ -34,14 +34,15 @@ class Neighbourhood:
     def hidden(self) -> tuple[int, ...]:
         """How many children of each fork are left out."""
         pairs = zip(self.forks, self.families, strict=True)
-        return tuple(len(fork.children) - len(family) for fork, family in pairs)
+        return tuple([len(fork.children) - len(family) for fork, family in pairs])
 
     def rearrange(self, run: Run, move: int) -> None:
         """Change the tree of `run` to that of `move`."""
         parents, degrees = self.moves.layouts[move].tolist(), self.moves.degrees[move].tolist()
         below: list[list[Branch]] = [[] for _ in degrees]
         for slot in range(-len(self.forks), 0):
-            hidden = [c for c in self.forks[slot].children if c not in self.families[slot]]
+            shown = set(self.families[slot])
+            hidden = [child for child in self.forks[slot].children if child not in shown]
             below[slot if degrees[slot] else -1] += hidden
         first = len(self.units)
         for unit, parent in zip(self.units, parents[:first], strict=True):

@@ -1,0 +1,20 @@
+"""``python -m fuzz.trees [SECONDS [SEED]]``: Newick files."""
+
+from fuzz.harness import fuzz
+from obliq.tomo.newick import parse_newick, to_newick
+from obliq.tomo.readers.topology import read_tree
+
+SAMPLES = [
+    b"((a,b,c),((d,e),f),g);",
+    b"[&R] (('o''brien':0.1,'fe80::1':1e-3)edge[x]:2,(\"c d\")agg,\r\n e f)core:0;\n",
+    "((Zürich,Genève),Basel);".encode("utf-16"),
+]
+
+
+def read_and_write(path):
+    tree = read_tree(path)
+    assert parse_newick(to_newick(tree)) == tree
+
+
+if __name__ == "__main__":
+    fuzz(read_and_write, SAMPLES)

@@ -1,0 +1,75 @@
+import json
+
+import numpy as np
+import pytest
+
+from obliq import tomo
+from tests.tomo.scenes import planted
+
+NEWICK = "((a,b),c,d);"
+
+
+@pytest.fixture
+def table(tmp_path):
+    _, received = planted(NEWICK, {"ab": 0.2} | dict.fromkeys("abcd", 0.03), 3000)
+    np.savetxt(tmp_path / "run.csv", received, "%d", ",", header="a,b,c,d", comments="")
+    return tmp_path / "run.csv"
+
+
+def test_the_worst_link_is_named_and_the_tree_drawn(obliq, table):
+    lines = obliq("tomo", "infer", table).out.splitlines()
+    assert lines[0].startswith("The worst link is the link shared by a and b, which loses ")
+    assert [line[:10] for line in lines[4:7]] == ["   ├─ (2 r", "   │  ├─ a", "   │  └─ b"]
+
+
+def test_every_output(obliq, table, tmp_path):
+    files = {f"--{k}": tmp_path / f"out.{v}" for k, v in {"newick": "nwk", "dot": "dot"}.items()}
+    files |= {"--plot": tmp_path / "out.png", "--report": tmp_path / "out.html"}
+    result = obliq(
+        "tomo", "infer", table, "--json", *(x for pair in files.items() for x in pair)
+    ).json
+    assert result["newick"] == files["--newick"].read_text().strip() == NEWICK
+    assert result["links"][4]["receivers"] == ["a", "b"]
+    assert result["links"][4]["loss"] == pytest.approx(0.2, abs=0.03)
+    assert np.shape(result["timeline"]["loss"]) == (6, len(result["timeline"]["edges"]) - 1)
+    assert files["--dot"].read_text().count("->") == 6
+    assert files["--plot"].read_bytes().startswith(b"\x89PNG")
+    assert "The worst link" in files["--report"].read_text()
+
+
+@pytest.mark.parametrize(
+    ("text", "status", "words"),
+    [
+        (
+            "((a,b)edge,c,d);",
+            0,
+            "do not contradict the given tree. The worst link is the link into edge",
+        ),
+        ("((a,c),b,d);", 0, "show the clade (a and b), and rule out the clade (a and c)"),
+        ("((a,b),c);", 2, "tree.nwk: the tree lacks d"),
+        ("((a,b),c,d", 2, "tree.nwk: the Newick tree ends"),
+    ],
+)
+def test_a_given_tree(obliq, table, tmp_path, text, status, words):
+    (tmp_path / "tree.nwk").write_text(text)
+    run = obliq("tomo", "infer", table, "--tree", tmp_path / "tree.nwk")
+    assert run.status == status
+    assert words in run.out + run.err
+
+
+def test_no_input_is_overwritten(obliq, table, tmp_path):
+    tree = tmp_path / "tree.nwk"
+    tree.write_text("((a,c),b,d);")
+    assert obliq("tomo", "infer", table, "--tree", tree, "--newick", tree).status == 2
+    assert obliq("tomo", "infer", tmp_path, "--dot", table).status == 2
+    assert tree.read_text() == "((a,c),b,d);"
+
+
+def test_the_real_captures(obliq, real_data):
+    truth = json.loads((real_data / "tomo" / "truth.json").read_text())
+    result = obliq("tomo", "infer", real_data / "tomo" / "captures", "--json").json
+    assert tomo.parse_newick(result["newick"]) == tomo.parse_newick(truth["newick"])
+    counted = {tuple(link["receivers_below"]): link["counted_loss"] for link in truth["links"]}
+    errors = [abs(link["loss"] - counted[tuple(link["receivers"])]) for link in result["links"]]
+    assert np.mean(errors) <= 0.003
+    assert max(errors) <= 0.012
