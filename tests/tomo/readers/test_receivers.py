@@ -51,8 +51,10 @@ def test_receivers_are_named_after_their_files_of_any_kind(tmp_path):
         ("hosts.csv", b"id,name\n1,a\n2,b\n"),
         ("hosts.csv", b"name,site\na,north\nb,south\n"),
         ("SHA256SUMS", b"9f86d081884c7d659a2feaa0c55ad015  a.pcap\n"),
+        ("zeros", bytes(100)),
         ("photo", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\1\2"),
     ],
+    ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_stray_file_is_passed_over_with_a_note(tmp_path, name, content):
     got, _, notes = read(fill(tmp_path, {"a.pcap": CAPTURE, "b.pcap": CAPTURE, name: content}))
@@ -68,6 +70,7 @@ def test_a_stray_file_is_passed_over_with_a_note(tmp_path, name, content):
             r"a\.csv and .*a\.pcap both name the receiver 'a'",
         ),
         ({"a.pcap": CAPTURE, "b.pcap": b"garbled" + CAPTURE}, r"b\.pcap: this is not a capture"),
+        ({"a": CAPTURE, "b.csv.gz": gzip.compress(b"1\n2\n")}, "unpack it first"),
         ({"a": b"", "b": b""}, "no receiver got any probe"),
         ({"README": b"Hello", "x.png": b""}, "no capture, probe log or table"),
     ],

@@ -87,7 +87,8 @@ def _suffix(path: Path) -> str:
 def _kind_of(path: Path) -> Kind:
     if path == STDIN or not path.is_file():  # a pipe can be read only once
         return Kind.TABLE
-    head = Source(path).head(_HEAD_BYTES)
+    source = Source(path)
+    head = source.head(_HEAD_BYTES)
     if head.startswith(pcap.MAGICS) and head[:8].strip():
         return Kind.CAPTURE
     if head.startswith(log.MAGIC):
@@ -96,19 +97,28 @@ def _kind_of(path: Path) -> Kind:
         return Kind.EMPTY if b"'shape': (0," in head[:128] else Kind.TABLE
     if head.startswith(b"PK\3\4"):
         return Kind.TABLE
-    # Enough to tell digits from words in any encoding.
-    text = head.translate(None, bytes([0, *range(128, 256)])).decode()
+    kind = _kind_of_text(head, expected=_suffix(path) in _TABLE_SUFFIXES)
+    if kind is Kind.TABLE and source.is_gzip and not _STRAY_NAME.fullmatch(path.name):
+        raise InputError("only captures and probe logs are read from gzip; unpack it first", path)
+    return kind
+
+
+def _kind_of_text(head: bytes, *, expected: bool) -> Kind:
+    """Tell a table, though damaged, from prose. It is `expected` if the file's name says so."""
+    from obliq.common.text import decode
+
+    try:
+        text = decode(head)
+    except InputError:
+        return Kind.TABLE if expected else Kind.OTHER
     lines = [line for line in text.splitlines() if line.strip() and not line.startswith("#")]
-    if re.search(r"[\x01-\x08\x0e-\x19]", text) and not head.startswith((b"\xff", b"\xfe")):
-        return Kind.OTHER
     if not lines:
-        return Kind.EMPTY if b"\0\0\0" not in head else Kind.OTHER
+        return Kind.EMPTY
     rows = sum(map(_is_row, lines))
     headed = any(map(_SEQUENCE_HEADER.search, lines))
-    expected = _suffix(path) in _TABLE_SUFFIXES
     if rows == 0 and len(lines) == 1 and (headed or expected):
         return Kind.EMPTY
-    is_table = expected or (headed and rows) or rows >= min(_SURE_ROWS, len(lines) / 2)
+    is_table = expected or headed or rows >= min(_SURE_ROWS, len(lines) / 2)
     return Kind.TABLE if is_table else Kind.OTHER
 
 

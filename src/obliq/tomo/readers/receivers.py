@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from obliq.common.errors import InputError
-from obliq.common.threads import thread_map
+from obliq.common.threads import limit_threads, thread_count, thread_map
 from obliq.tomo.readers.assembly import from_tracks
 from obliq.tomo.readers.capture import Capture, read_capture
 from obliq.tomo.readers.folder import Kind, ReceiverFile, find_files
@@ -27,6 +27,8 @@ _Path: TypeAlias = str | PathLike[str]
 
 # Notes on single files are shown up to this number.
 _FILE_NOTES = 10
+# A file takes about 100 bytes a probe while it is read, so only so many are read at once.
+_THREADS = 4
 
 
 @dataclass(frozen=True)
@@ -60,16 +62,14 @@ def read_receptions(paths: _Path | Iterable[_Path], *, stream: str | None = None
 
         receptions, notes = read_flag_table(files[0].path)
     else:
-        results = thread_map(partial(_read, wanted=wanted), files)
-        strays += [file.path for file, result in zip(files, results, strict=True) if not result]
-        read = {file: result for file, result in zip(files, results, strict=True) if result}
-        files = list(read)
-        receptions, notes = _combine(_by_name({f: read[f][0] for f in files}), wanted)
-        own = [note for _, own in read.values() for note in own]
-        notes += own[:_FILE_NOTES]
-        if own[_FILE_NOTES:]:
-            notes.append(f"There are {len(own) - _FILE_NOTES:,} more notes like those.")
+        with limit_threads(min(thread_count(), _THREADS)):
+            results = thread_map(partial(_read, wanted=wanted), files)
+            read = {file: result for file, result in zip(files, results, strict=True) if result}
+            receptions, notes = _combine(_by_name({f: read[f][0] for f in read}), wanted)
+        notes += _first_few([note for _, own in read.values() for note in own])
         notes += _absence(receptions)
+        strays += [file.path for file in files if file not in read]
+        files = list(read)
     if strays:
         notes.append(f"Passed over {listed(path.name for path in strays)}: no receptions there.")
     return Reading(receptions, tuple(notes), tuple(file.path for file in files))
@@ -125,6 +125,11 @@ def _combine(contents: dict[str, _Content], wanted: Stream | None) -> tuple[Rece
         tracks = {name: capture.track for name, capture in captures.items()}
         receptions, more = from_tracks(dict.fromkeys(contents) | tables | tracks)
     return receptions, notes + more
+
+
+def _first_few(notes: list[str]) -> list[str]:
+    more = len(notes) - _FILE_NOTES
+    return notes[:_FILE_NOTES] + [f"There are {more:,} more notes on single files."] * (more > 0)
 
 
 def _absence(receptions: Receptions) -> list[str]:

@@ -2,17 +2,17 @@
 
 import gzip
 import zlib
-from collections.abc import Generator
+from collections.abc import Iterator
 from pathlib import Path
 
 from obliq.common.errors import InputError
 
-GZIP_MAGIC = b"\x1f\x8b"
 #: Past its first `FREE_BYTES`, a file may unpack to this many times its size. A capture of packets
 #: padded with zeros reaches about 100.
 MAX_GZIP_RATIO = 200
 FREE_BYTES = 16 << 20
 
+_GZIP_MAGIC = b"\x1f\x8b"
 _CHUNK_BYTES = 1 << 20
 
 
@@ -21,12 +21,13 @@ class Source:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.cut_off = False
+        self.is_gzip = self.cut_off = False
 
-    def chunks(self, size: int = _CHUNK_BYTES) -> Generator[bytes, None, None]:
+    def chunks(self, size: int = _CHUNK_BYTES) -> Iterator[bytes]:
         """The content, in pieces of at most `size` bytes."""
         with self.path.open("rb") as file:
-            if not file.peek(2).startswith(GZIP_MAGIC):
+            self.is_gzip = file.peek(2).startswith(_GZIP_MAGIC)
+            if not self.is_gzip:
                 yield from iter(lambda: file.read(size), b"")
                 return
             try:
