@@ -72,7 +72,8 @@ def test_a_signed_span_that_is_a_whole_circle():
 
 def test_missing_residues():
     residues = fold(np.full(4, 1000.0), 0)
-    residues[:, 1] = residues[1:, 2] = residues[0, 3] = np.nan
+    residues[1:, 2] = residues[0, 3] = np.nan
+    residues[:, 1] = 9.97e36  # netCDF's fill value
     image = crt.unwrap(residues, PERIODS, span=(500, 1200), sigma=0.1, spatial=False)
     assert image.values == pytest.approx([1000, np.nan, np.nan, 1000], nan_ok=True)
     assert image.confidence == pytest.approx([1, 0, 0, 1], abs=0.01)
@@ -140,6 +141,7 @@ def test_dim_pixels_are_kept_and_trusted_as_far_as_they_deserve():
     [
         ({"moduli": [42, 0, 48]}, "positive"),
         ({"moduli": [42, 45]}, r"shape \[2, ...\]"),
+        ({"moduli": np.arange(40, 80)}, "32 moduli at most"),
         ({"residues": np.empty((3, 0))}, "no pixels"),
         ({"residues": [[1], [np.inf], [2]]}, "finite"),
         ({"span": (5, 5)}, "low to high"),

@@ -76,7 +76,7 @@ def find_peaks(samples: Floats | Complexes, rate: float) -> Peaks:
 
 def _fast_length(most: int) -> int:
     """An even length with a quick transform, within 1% of `most`: it has no factor above 256."""
-    step = 2 ** max(1, most.bit_length() - 8)
+    step = 1 << max(1, most.bit_length() - 8)
     return most - most % step
 
 

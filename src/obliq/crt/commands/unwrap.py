@@ -88,10 +88,7 @@ def unwrap(
         raise InputError(f"fringe images need --moduli, and --shifts of {MIN_SHIFTS} or more")
     if output and output.suffix.lower() != ".npz":
         raise InputError("-o writes a .npz file", output)
-    outputs.check(files, output)
-    stack = (
-        read_residues(files) if shifts is None else read_fringes(files, len(moduli or ()), shifts)
-    )
+    stack = read_fringes(files, len(moduli), shifts) if shifts and moduli else read_residues(files)
     outputs.check(stack.files, output)
     if not moduli and stack.moduli is None:
         raise InputError("give the periods with --moduli")

@@ -38,7 +38,8 @@ class Noise:
 
     def precision(self, index: Index) -> Floats:
         """The inverse variances of some pixels, ``[L, n]`` or ``[L, 1]``."""
-        precision: Floats = 1 / np.maximum(take(self.sigma, index), 1e-100) ** 2
+        with np.errstate(divide="ignore", over="ignore"):  # the kernels set a least noise
+            precision: Floats = take(self.sigma, index) ** -2
         if self.modulation is not None:
             power = take(self.modulation, index) ** 2
             precision = precision * (power / (1 + power * self.knee**-2))

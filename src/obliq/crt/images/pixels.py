@@ -12,6 +12,8 @@ from obliq.common.checks import Floats, Ints, floats
 from obliq.common.errors import InputError
 from obliq.crt.checks import check_moduli, check_span, is_whole_circle
 
+#: Beyond this many moduli, a pixel's likelihood leaves the range of floats.
+MAX_MODULI = 32
 #: Single precision tells this many folds of the shortest modulus apart.
 MAX_FOLDS = 100_000
 #: Pixels times folds times moduli: a few minutes of one core.
@@ -109,6 +111,8 @@ class Pixels:
 def make_pixels(residues: ArrayLike, moduli: ArrayLike, span: Any) -> Pixels:
     """Check the arguments of `unwrap`."""
     periods = check_moduli(moduli)
+    if len(periods) > MAX_MODULI:
+        raise InputError(f"a pixel may have {MAX_MODULI} moduli at most, not {len(periods)}")
     low, high = check_span(span, periods)
     array = floats("residues", residues, nan=True)
     if array.ndim == 0 or len(array) != len(periods):

@@ -130,7 +130,7 @@ def _blank_guesses(pixels: Pixels, values: Floats, confidence: Floats) -> None:
 
 
 def _typical_sigma(pixels: Pixels, noise: Noise) -> Floats:
-    precision = np.nan_to_num(noise.precision(pixels.sample if len(pixels.sample) else slice(None)))
+    precision = np.fmax(noise.precision(pixels.sample if len(pixels.sample) else slice(None)), 0)
     with np.errstate(divide="ignore"):
         sigma: Floats = pixels.unit / np.sqrt(np.median(precision, axis=1))
     return sigma
@@ -149,7 +149,8 @@ def _doubts(
         if learnt and len(pixels.moduli) > 1:
             yield "Too few pixels show the noise level, so the confidence is rough. Give sigma."
     elif calibration.evidence < NO_EVIDENCE:
-        yield "The residues agree little better than by chance: very noisy, or of other moduli."
+        cause = "very noisy" if learnt else "noisier than sigma says"
+        yield f"The residues agree little better than by chance: {cause}, or of other moduli."
     elif min(calibration.noise.outliers, 1 - confidence[pixels.sample].mean()) > _MANY_OUTLIERS:
         yield (
             f"About {calibration.noise.outliers:.0%} of the pixels fit no value. They may be dark, "

@@ -25,6 +25,8 @@ MAX_SQUARINGS = 7
 #: The range of a noise level, as a share of its modulus. Single precision sets the lower end.
 LEAST_NOISE, MOST_NOISE = 1e-6, 0.5
 
+#: A residue of more periods than this has no digits left: it is a file's marker for no data.
+_MOST_CYCLES = 1e13
 _BLOCK = 512  # pixels scanned together, whose working rows fit the first-level cache
 _ZERO, _ONE = np.float32(0), np.float32(1)
 
@@ -68,7 +70,7 @@ def normalize(
         given, shared = precision[row], precision.shape[1] == 1
         for p in range(residues.shape[1]):
             cycles, weight = (residues[row, p] - low) * turns, given[0] if shared else given[p]
-            present = (cycles == cycles) & (weight > 0)
+            present = (abs(cycles) < _MOST_CYCLES) & (weight > 0)
             rests[row, p] = (cycles - np.floor(cycles)) * period if present else 0.0
             weights[row, p] = min(max(weight, least), most) if present else 0.0
     return rests, weights

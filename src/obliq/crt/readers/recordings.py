@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.io import wavfile
 
+from obliq.common.checks import floats
 from obliq.common.errors import InputError, blame
 from obliq.common.npy import is_npy, read_npy
 from obliq.crt.aliasing.recordings import check_samples
@@ -86,7 +87,7 @@ def _one_signal(array: NDArray[Any], iq: bool, channel: int | None) -> NDArray[A
     if iq and array.dtype.kind != "c":
         if count != 2:
             raise InputError(f"--iq takes two channels, but there are {count}")
-        return columns.astype(float, order="C").view(complex)[:, 0]
+        return floats("the recording", columns).view(complex)[:, 0]
     if channel is not None and not 1 <= channel <= count:
         raise InputError(f"there is no channel {channel}; they run from 1 to {count}")
     if channel is None and count > 1 and (columns != columns[:, :1]).any():
