@@ -72,7 +72,7 @@ def png(width, height, rows):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b"", "not a PNG, TIFF or BMP"),
+        (b"", "empty"),
         (b"\xff\xd8\xff\xe0 a JPEG", "not a PNG, TIFF or BMP"),
         (png(7, 5, np.random.default_rng(0).bytes(40))[:-30], "damaged"),
         (png(7, 5, bytes(20)), "damaged"),

@@ -21,6 +21,9 @@ def gather(paths: Sequence[Path], suffixes: Sequence[str]) -> tuple[list[Path], 
                 raise InputError(f"the folder holds no {', '.join(suffixes)} files", path)
             notes.append(f"Read {len(inside)} files, from {inside[0].name} to {inside[-1].name}.")
         files += inside
+    for file in files:
+        if file.is_file() and not file.stat().st_size:
+            raise InputError("the file is empty", file)
     counted = sorted(files, key=lambda file: natural_key(str(file)))
     if files != counted and files == sorted(files, key=str) and _one_counter(files):
         notes.append("Took the files in the order of their numbers, with 2 before 10.")
