@@ -22,16 +22,17 @@ def floats(name: str, value: ArrayLike, *, ndim: int | None = None, nan: bool = 
         array = np.ma.filled(np.ma.asarray(value, float), np.nan) if masked else np.asarray(value)
         if array.dtype.kind == "c":
             raise TypeError
-        array = np.asarray(array, np.float64, order="C")
+        if array.dtype != np.float64 or not array.flags.c_contiguous:
+            with np.errstate(invalid="ignore"):  # of a signalling NaN
+                array = array.astype(np.float64, order="C")
     except (TypeError, ValueError, OverflowError):
         raise InputError(f"{name} must be a rectangular array of real numbers") from None
     if ndim is not None and array.ndim != ndim:
         raise InputError(f"{name} must have {ndim} dimension(s), but has shape {array.shape}")
-    if not np.isfinite(array).all():
-        bad = np.argwhere(np.atleast_1d(np.isinf(array) if nan else ~np.isfinite(array)))
-        if len(bad):
-            found = np.atleast_1d(array)[tuple(bad[0])]
-            raise InputError(f"{name} must be finite, but holds {found} at index {bad[0].tolist()}")
+    bad = np.isinf(array) if nan else ~np.isfinite(array)
+    if bad.any():
+        index = [int(i) for i in np.unravel_index(bad.argmax(), np.shape(bad))]
+        raise InputError(f"{name} must be finite, but holds {array[*index]} at index {index}")
     # A read-only array is another type to numba, which would compile every kernel again.
     return array if array.flags.writeable else array.copy()
 

@@ -49,7 +49,7 @@ def read_npz(path: Path) -> dict[str, NDArray[Any]]:
                     stream.seek(0)
                     name = member.filename.removesuffix(".npy")
                     arrays[name] = npy_format.read_array(stream, allow_pickle=False)
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError, UnicodeError) as error:
         raise InputError(f"not a whole .npz file ({error})", path) from None
     return arrays
 
