@@ -17,10 +17,11 @@ def test_an_accuracy_trial_scores_every_method_beside_the_bound():
     assert np.isnan(outcome["pdl-oiai"]["noise"])
 
 
-def test_em_from_the_widest_atoms_reaches_theta():
+def test_a_principle_trial_finds_theta_and_a_sparse_solution():
     outcome = principle.trial({}, np.random.default_rng(0), None)
-    for method in "s1 from lowest theta", "s1 from bisection", "s2":
+    for method in "s1 from bisection", "s2":
         assert abs(outcome[method]["theta"]) < 0.15
+    assert 3 <= outcome["with kernel"]["coefficients"] <= 6
 
 
 def test_the_skewed_pulses_cross_half_height_evenly_round_their_delays():

@@ -172,13 +172,13 @@ def conclude(results: Results) -> str:
     """What the kernel and the bisection are worth."""
     with_kernel, without = (results.estimate(name, "stray").value for name in PRIORS)
     good, low, high = (
-        results.estimate(f"s1 from {start}", "rounds").value
+        results.estimate(f"s1 from {start}", "theta").value
         for start in ("bisection", "lowest theta", "highest theta")
     )
     return (
         f"The kernel takes the amplitude on stray atoms from {without:.3f} to {with_kernel:.3f}. "
-        f"S1 needs {good:.0f} rounds from the bisection, and {low:.0f} and {high:.0f} from the "
-        "ends of the range."
+        f"S1 finds theta to {good:.1%} rms from the bisection, but to {low:.1%} from the lowest "
+        f"theta and {high:.1%} from the highest."
     )
 
 
