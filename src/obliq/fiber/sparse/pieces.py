@@ -105,9 +105,7 @@ def groups(pilot: Fit) -> list[range]:
 def pieces(pilot: Fit) -> Iterator[Piece]:
     """A piece for each of `groups`, built when it is asked for."""
     _, clipped, glitches = prepare(pilot.problem)
-    residual = pilot.residual()
-    if pilot.problem.phi is None:  # the pilot stands in for the samples that it left out
-        residual[np.isin(pilot.problem.axis, np.r_[clipped, glitches])] = 0
+    residual = np.where(clipped | glitches, 0.0, pilot.residual())  # the pilot stands in for these
     for group in groups(pilot):
         yield _piece(pilot, group, residual)
 
