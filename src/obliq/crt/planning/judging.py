@@ -6,11 +6,12 @@ import numpy as np
 
 from obliq.common.checks import Floats
 from obliq.common.errors import InputError
+from obliq.crt.checks import common_period
 from obliq.crt.planning.goal import Goal
 from obliq.crt.planning.guarantees import chance_within, chance_within_at_most, chernoff
 from obliq.crt.planning.prediction import guaranteed_width, noise_limit, predict, standard_error
 from obliq.crt.planning.result import Design, PaperBounds
-from obliq.crt.planning.spans import exact_period, is_scannable, noise_margin, unambiguous_span
+from obliq.crt.planning.spans import is_scannable, noise_margin, unambiguous_span
 from obliq.crt.robust.factors import common_factor
 
 
@@ -22,7 +23,7 @@ def judge(moduli: Floats, goal: Goal, trials: int | None, rng: np.random.Generat
         count=goal.count,
         sigma=None,
         tolerance=goal.tolerance,
-        period=exact_period(moduli),
+        period=common_period(moduli),
         unambiguous_span=unambiguous_span(moduli, goal.count),
         margin=noise_margin(moduli, goal.length),
         noise_limit=noise_limit(moduli, goal),

@@ -8,10 +8,11 @@ import numpy as np
 from scipy.special import gammainc
 
 from obliq.common.checks import Bools, Floats
+from obliq.crt.checks import common_period
 from obliq.crt.kernels.risk import risks
 from obliq.crt.planning.goal import Goal
 from obliq.crt.planning.guarantees import chance_within
-from obliq.crt.planning.spans import exact_period, is_scannable, power_sum_bound
+from obliq.crt.planning.spans import is_scannable, power_sum_bound
 from obliq.crt.robust.factors import common_factor
 
 #: The share of numbers found at which moduli count as good enough.
@@ -57,8 +58,8 @@ def _by_density(moduli: Floats, sigma: Floats, goal: Goal) -> float:
     In units of the noise, the residues lie a chi distance from the right fold, in L - 1 dimensions.
     It wins if the ball of that radius is empty, and the first fold fills an exponential volume.
     """
-    if goal.length > exact_period(moduli) * (1 + 1e-6):
-        return exact_period(moduli) / goal.length
+    if goal.length > common_period(moduli) * (1 + 1e-6):
+        return common_period(moduli) / goal.length
     first = _by_rivals(moduli, sigma, replace(goal, span=(0, _FIRST_FOLDS * moduli[-1])))
     half = (len(moduli) - 1) / 2
     log_density = math.log(goal.length / standard_error(sigma)) - np.log(moduli / sigma).sum()

@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 
 from obliq.common.checks import Floats
+from obliq.crt.checks import common_period
 from obliq.crt.robust.factors import common_factor
 
 #: Up to this many folds of the longest modulus, each wrong fold is looked at.
@@ -14,21 +15,13 @@ MAX_FOLDS = 200_000
 _PARTITIONED = 10
 
 
-def exact_period(moduli: Floats) -> float:
-    """The least common multiple; infinite if the moduli have none, or no float holds it."""
-    factors = common_factor(tuple(moduli.tolist()))
-    if factors is None or (multiple := math.lcm(*factors.cofactors)) > 2**1000:
-        return math.inf
-    return factors.factor * multiple
-
-
 def unambiguous_span(moduli: Floats, count: int) -> float:
     """A length of span within which no two sets of `count` numbers have the same residues.
 
     For one number it is the longest such span. For more it is the better of two lower bounds.
     """
     if count == 1:
-        return exact_period(moduli)
+        return common_period(moduli)
     return max(_partition_bound(moduli, count), power_sum_bound(moduli, count))
 
 
@@ -45,7 +38,7 @@ def _partition_bound(moduli: Floats, count: int) -> float:
     if count >= len(largest) and count > 2:
         return float(largest[-1])
     every, bits = 2 ** len(largest) - 1, 1 << np.arange(len(largest))
-    periods = [0.0] + [exact_period(largest[group & bits > 0]) for group in range(1, every + 1)]
+    periods = [0.0] + [common_period(largest[group & bits > 0]) for group in range(1, every + 1)]
 
     @cache
     def least_longest(left: int, groups: int) -> float:
@@ -110,7 +103,7 @@ def noise_margin(moduli: Floats, length: float) -> float:
     it is the lower bound of a quarter of the common factor.
     """
     factors = common_factor(tuple(moduli.tolist()))
-    if length > exact_period(moduli) * (1 + 1e-6):
+    if length > common_period(moduli) * (1 + 1e-6):
         return 0.0
     if is_scannable(moduli, length):
         return float(fold_margins(moduli, length)[1].min(initial=moduli.min() / 4))

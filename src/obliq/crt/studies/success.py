@@ -37,7 +37,8 @@ def _figure(metric: str, label: str, figure: Figure, results: Results) -> None:
         ax.set(title=f"{count} numbers, {2 * count} moduli", xlabel="SNR (dB)", ylim=(-0.02, 1.02))
     figure.supylabel(label, fontsize="medium")
     corner.axis("off")
-    corner.legend(*panels[0].get_legend_handles_labels(), loc="center")
+    title = "clustering and iterative vote by quotient;\non pairs of moduli they are equivalent"
+    corner.legend(*panels[0].get_legend_handles_labels(), loc="center", title=title)
 
 
 def _conclude(results: Results) -> str:
