@@ -92,6 +92,8 @@ def _fields(
     ]
     del rivals[MAX_ALTERNATIVES:]
     ambiguous = bool(rivals) and rivals[0][0] >= AMBIGUOUS_ODDS
+    if exploration.unsettled and not ambiguous:
+        doubts = [*doubts, "The search was not exhaustive, and another set may fit better."]
     seen, moduli = own.matched + own.missed, len(problem.moduli)
     return {
         "values": values,

@@ -76,6 +76,15 @@ def test_pure_clutter_gives_no_confident_value():
         assert solution.doubts
 
 
+def test_many_numbers_on_few_moduli_seldom_end_in_a_dead_end():
+    trials = crt.simulate(10, [101, 103, 107, 109], span=(0, 12000), sigma=0.7, trials=20, seed=5)
+    silently_wrong = [
+        not solution.doubts and np.abs(solution.values - truth).max() > 3
+        for solution, truth in zip(decode_all(trials, sigma=0.7), trials.truth, strict=True)
+    ]
+    assert sum(silently_wrong) <= 1
+
+
 def test_assignment_follows_the_order_of_the_input():
     residues = [[2.1, 5.0], [None, 0.1, 8.6, 5.0], [1.1], [15.0, 5.0]]
     solution = crt.decode(residues, [7, 10, 11, 17], span=(0, 120), sigma=0.1)

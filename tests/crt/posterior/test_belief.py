@@ -63,3 +63,19 @@ def test_the_odds_of_rivals_are_the_ratios_of_their_posterior_masses():
     )
     assert solution.confidence[0] == pytest.approx(best, abs=0.01)
     assert solution.alternative_odds == pytest.approx(np.divide(rivals, best), rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("count", "moduli", "high"), [(3, [23, 29], 200), (6, [40, 41, 43], 5000), (9, [61, 67], 450)]
+)
+def test_no_tie_that_the_exact_solver_proves_goes_unreported(count, moduli, high):
+    rng, ties = np.random.default_rng(count), 0
+    for _ in range(30):
+        residues = rng.integers(1, high, count) % np.array(moduli)[:, None]
+        exact, noisy = (crt.decode(residues, moduli, span=(0, high), sigma=s) for s in (0, 0.01))
+        ties += exact.ambiguous
+        if exact.ambiguous:
+            assert noisy.ambiguous
+        else:
+            assert noisy.values == pytest.approx(exact.values, abs=0.01)
+    assert 0 < ties < 30

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from obliq.crt.exact.congruences import STEP_WORK, Congruence, Covers, fold, solve_congruences
+from obliq.crt.exact.congruences import STEP_WORK, Congruence, fold, solve_congruences
+from obliq.crt.exact.covers import Covers
 from obliq.crt.posterior.budget import over_budget
 from obliq.crt.problem import Integers, Problem
 from obliq.crt.result import MAX_ALTERNATIVES, RIVAL_DOUBT, Solution
@@ -38,8 +39,9 @@ def explain_all(problem: Problem, integers: Integers, budget: float) -> Solution
         return None
     low, high = integers.low, integers.high
     firsts, period = solve_congruences(heard, low, high, problem.mirrored, budget)
-    covers = Covers(heard, firsts, count, problem.mirrored, budget)
-    sets = sorted(set(islice(covers, _MOST_SETS)))
+    options = [[fold(value, modulus, problem.mirrored) for modulus, _ in heard] for value in firsts]
+    covers = Covers([residues for _, residues in heard], options, count, budget)
+    sets = sorted(tuple(firsts[index] for index in cover) for cover in islice(covers, _MOST_SETS))
     if covers.cut and len(sets) < 2:
         raise over_budget()
     if not sets:
@@ -54,7 +56,7 @@ def explain_all(problem: Problem, integers: Integers, budget: float) -> Solution
         weight = sum(w for w, each in zip(weights, sets, strict=True) if value in each)
         confidence.append(weight / (sum(weights) * copies[value]))
         if covers.cut or len(sets) == _MOST_SETS:  # the first sets found have much in common
-            confidence[-1] = 1 / (covers.rivals_of(value) * copies[value])
+            confidence[-1] = 1 / (covers.rivals_of(firsts.index(value)) * copies[value])
     for index, value in enumerate(answer):
         for copy in islice(range(value + period, high, period), MAX_ALTERNATIVES):
             rivals.append(tuple(sorted((*answer[:index], copy, *answer[index + 1 :]))))

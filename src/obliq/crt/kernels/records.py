@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from obliq.common.checks import Floats
 from obliq.crt.kernels.matching import Matching, cost_of, occupied, put, rematch
-from obliq.crt.kernels.model import Model, inner_kernel, offset
+from obliq.crt.kernels.model import Model, inner_kernel, offset, plain_kernel
 
 #: What is known of a set, at any noise and rates. It has `count` values, which took `matched`
 #: residues and were `missed` so many times. `misfit` is half their chi-square. `volume` holds the
@@ -131,7 +131,7 @@ def _confine(model: Model, value: float, std: float) -> tuple[float, float]:
     return min(max(value, model.low), model.high), max(share, 1e-300)
 
 
-@inner_kernel
+@plain_kernel
 def record(model: Model, state: Matching, records: Records, index: int) -> None:
     """Polish the values of `state` and write them down as set `index`.
 

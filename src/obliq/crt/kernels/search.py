@@ -96,12 +96,12 @@ def _is_new_place(model: Model, cells: Cells, c: int, values: Floats) -> bool:
 @plain_kernel
 def search(
     model: Model, cells: Cells, by_cost: Ints, state: Matching, start: Floats, found: Records
-) -> tuple[int, float]:
-    """Write good sets to `found`; return their number, and how likely the best is to be wrong.
+) -> tuple[int, int, float]:
+    """Write good sets to `found`; return their number, that of the trials, and the doubt.
 
     The first set grows greedily from `start`. Then each other place where a lone value fits about
-    as well as those of the best set, in the order `by_cost`, starts a set of its own. The second
-    result is a rough figure, which is 1 if such places are left untried.
+    as well as those of the best set, in the order `by_cost`, starts a trial set of its own. The
+    doubt is roughly how likely the best set is to be wrong, and 1 if such places are left untried.
     """
     load(model, state, start)
     zero = int(np.int64(0))  # for a literal, numba would compile each callee a second time
@@ -125,9 +125,9 @@ def search(
                 break
             trial += 1
         else:
-            return written, leak
+            return written, tried, leak
         if tried == len(found.facts) - 1:
-            return written, 1.0
+            return written, tried, 1.0
         cell = by_cost[trial]
         trial, tried = trial + 1, tried + 1
         load(model, state, cells.centers[cell : cell + 1])

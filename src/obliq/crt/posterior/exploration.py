@@ -3,7 +3,7 @@
 import math
 from operator import attrgetter
 
-from obliq.common.checks import Floats
+from obliq.common.checks import Floats, generator
 from obliq.crt.posterior.belief import Belief, distinct, make_belief
 from obliq.crt.posterior.budget import BudgetError
 from obliq.crt.posterior.priors import NOTHING, Hypothesis, Priors
@@ -20,6 +20,10 @@ _POOR_FIT = 1e-3
 # Settings count as the same within these factors.
 _SAME_NOISE, _SAME_RATE = 1.15, 1.6
 _REFITS = 3
+# Dead ends need so many values, each with less evidence than this.
+_MANY, _AMPLE = 5, 5.0
+# Each is a further turn of the search, which is taken if the best set's fit is this rare.
+_SUSPECT_FITS, _BLIND_TURNS = (0.95, 0.7, 0.4, 0.2, 0.1, 0.05, 0.02, 0.02), 2
 # With less doubt than this the sets found are the whole posterior, and no chain is run.
 _CERTAIN = 0.025
 
@@ -35,6 +39,8 @@ class Exploration:
         The sets of values and their probabilities.
     run
         The last search, at the setting that suits the most probable set.
+    unsettled
+        Whether the search gave up while a better set, or an equal one, may well exist.
     """
 
     run: Run
@@ -49,6 +55,7 @@ class Exploration:
             self._refit()
         if self._refusal and self._evidence() < _PLAUSIBLE:
             raise self._refusal
+        self.unsettled = self._escape() or self.run.cut
         self.belief = self._conclude()
 
     def _survey(self) -> bool:
@@ -64,13 +71,16 @@ class Exploration:
                 tried = max(tried, scale)
                 if not noise:
                     break
-                self._drowned, fit = self.priors.drowned(tried), self._best().fit
+                self._drowned = self.priors.drowned() + math.log(noise.above(tried))
+                fit = self._best().fit
                 if fit.scale < scale / 1.5 and self._evidence() > _DECISIVE:
                     break
                 if fit.clean and fit.scale < scale * 1.5 and self._evidence() > _PLAUSIBLE:
                     budget = self._budget * _AFTERTHOUGHT
             best = self._best()
-            if best.fit.clean and (self._evidence() > _DECISIVE if noise else _fits(best)):
+            if best.fit.clean and (
+                self._evidence() > _DECISIVE if noise else _fits(best, _POOR_FIT)
+            ):
                 break
         if self._refusal and not tried:
             raise self._refusal
@@ -83,6 +93,29 @@ class Exploration:
                 return
             if not self._search(best.fit, best.values, self._budget):
                 return
+
+    def _escape(self) -> bool:
+        """Search on while the best set may be a dead end; return whether it still looks like one.
+
+        Dead ends are common where many values each have little evidence, and they fit poorly.
+        """
+        run, best = self.run, self._best()
+        count = len(best.values)
+        if count < _MANY or run.trials < count or not run.setting.clean:
+            return False
+        if best.log_weight > self.priors.drowned() + _AMPLE * count:
+            return False
+        start, rng = best.values, generator(self.priors.problem.seed)
+        for turn, tail in enumerate(_SUSPECT_FITS):
+            # Inferred noise suits whatever set is best, so the fit tells nothing.
+            if turn >= _BLIND_TURNS if self.priors.noise else _fits(self._best(), tail):
+                break
+            walk = self.priors.weigh(run.wander(start, rng), run.setting.scale)
+            self._found += walk
+            start = walk[-1].values
+        if self._best().log_weight > best.log_weight + 1:
+            self._search(self._best().fit, self._best().values, self._budget)
+        return not self.priors.noise and not _fits(self._best(), _SUSPECT_FITS[-1])
 
     def _conclude(self) -> Belief:
         model = self.run.model
@@ -114,8 +147,9 @@ class Exploration:
         return self._best().log_weight - max(self._found[0].log_weight, self._drowned)
 
 
-def _fits(best: Hypothesis) -> bool:
-    return 2 * best.misfit <= chi_square_above(best.matched - len(best.values), _POOR_FIT)
+def _fits(best: Hypothesis, tail: float) -> bool:
+    """Whether the true set would fit as badly with a probability of `tail` or more."""
+    return 2 * best.misfit <= chi_square_above(best.matched - len(best.values), tail)
 
 
 def _is_same(first: Setting, second: Setting) -> bool:

@@ -94,10 +94,8 @@ class Priors:
         fit = Setting(self.noise.most if self.noise else 1.0, *rates)
         return Hypothesis(term, NOTHING, NOTHING, fit, 0, missed, strays, 0.0, 0)
 
-    def drowned(self, tried: float) -> float:
-        """The log-weight of all the sets at more noise than `tried`, where none stands out."""
-        if not self.noise:
-            return -math.inf
+    def drowned(self) -> float:
+        """The log-weight of all the sets together, if noise leaves the residues uniform."""
         count = self.problem.count
         count = sorted(self.sizes)[len(self.sizes) // 2] if count is None else count
         matched = [min(size, count) for size in self.sizes]
@@ -108,7 +106,7 @@ class Priors:
         term = weigh_counts(self._known, count, sum(matched), count * len(matched) - sum(matched))[
             0
         ]
-        return math.log(self.noise.above(tried)) + ways + term - math.lgamma(count + 1)
+        return ways + term - math.lgamma(count + 1)
 
 
 def _checked_floor(problem: Problem) -> float:

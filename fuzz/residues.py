@@ -1,0 +1,22 @@
+"""``python -m fuzz.residues [SECONDS [SEED]]``: residue tables, through to their summary."""
+
+from fuzz.harness import fuzz
+from obliq.crt.frames import decode_frame
+from obliq.crt.readers.residues import read_residues
+
+SAMPLES = (
+    b"modulus,residue\n935,899\n867,66\n61,15\n",
+    b"7 3\n7 5\n11 3\n11 7\n13 3\n13 1\n",
+    b"Frame;Modulus;Residue;Sigma\n1;9;2,1;0,1\n1;10;3;0,2\n1;11;;0,1\n2;9;4;0,1\n2;10;5,5;0,2\n",
+    b"1,40,23.5\n1,41,17\n1,39,12\n2,40,24\n2,41,38.25\n2,39,29\n",
+    b"residue,modulus,sigma\n1133072472739603510,1152921504606846883,0\n5,1152921504606846869,0\n",
+)
+
+
+def decode(path):
+    for frame in read_residues(path).frames.values():
+        decode_frame(frame, effort=0.003).summary()
+
+
+if __name__ == "__main__":
+    fuzz(decode, SAMPLES)
