@@ -53,6 +53,15 @@ def test_packing_round_trip(probes, receivers, order, kind):
     assert np.array_equal(receptions.got(), flags.sum(axis=0))
 
 
+@pytest.mark.parametrize(
+    ("got", "present", "cause"),
+    [(0b10000, 0b1111, "past the last"), (0b1001, 0b0011, "not present")],
+)
+def test_packed_bits_are_checked(got, present, cause):
+    with pytest.raises(InputError, match=cause):
+        tomo.Receptions(("a",), 4, np.array([[got]], np.uint64), np.array([[present]], np.uint64))
+
+
 def test_what_an_absent_receiver_shows_is_ignored():
     _, received, present = scene(3, presence=own_windows)
     blank, full = (tomo.infer(np.where(present, received, x), present=present) for x in (0, 1))

@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from obliq import tomo
@@ -49,7 +50,8 @@ def test_weak_links_are_drawn_weak(result):
 def test_the_names_of_200_receivers_do_not_overlap():
     result, figure = tomo.infer(scene(0, receivers=200, probes=2000)[1]), Figure()
     result.draw(figure)
-    boxes = [label.get_window_extent() for label in figure.axes[0].get_yticklabels()]
+    renderer = FigureCanvasAgg(figure).get_renderer()
+    boxes = [label.get_window_extent(renderer) for label in figure.axes[0].get_yticklabels()]
     spans = np.array(sorted((box.y0, box.y1) for box in boxes))
     assert len(spans) == 200
     assert (spans[1:, 0] > spans[:-1, 1] - 0.25 * (spans[0, 1] - spans[0, 0])).all()

@@ -27,8 +27,8 @@ def assess(problem: Problem, tree: Tree, method: str) -> Result:
     """
     if not tree.names:
         return _nothing_placed(problem, tree, method)
-    rival = search(problem.receptions)
-    judge = Judge(Run(problem.receptions, tree.parents))
+    rival = search(problem.placed)
+    judge = Judge(Run(problem.placed, tree.parents))
     judge.dependent_share = rival.dependent_share
     against, verdict = confront(tree, judge, rival)
     return _result(problem, judge, tree, method, 1 - against, verdict if problem.tree else None)
@@ -70,7 +70,7 @@ def _result(
         links=links,
         unplaced=tuple(problem.unplaced),
         method=method,
-        probes=problem.receptions.probes,
+        probes=problem.placed.receptions.probes,
         probes_needed=needed,
         verdict=verdict,
         timeline=loss_over_time(judge.run, tree, branches, losses),
@@ -79,7 +79,7 @@ def _result(
 
 
 def _nothing_placed(problem: Problem, tree: Tree, method: str) -> Result:
-    probes = problem.receptions.probes
+    probes = problem.placed.receptions.probes
     doubts = list(_receiver_doubts(problem))
     if "lost nothing" in problem.unplaced.values():
         doubts.append(

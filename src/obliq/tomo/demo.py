@@ -27,7 +27,7 @@ def demo(seed: int) -> tuple[Summary, Callable[[Figure], None]]:
     model = classical_model(tree, seed=rng)
     received = model.sample(_PROBES, seed=rng)
     faulty = len(tree.names)
-    behind = [name in tree.below[faulty] for name in tree.names]
+    behind = np.array([name in tree.below[faulty] for name in tree.names])
     dropped = np.zeros(_PROBES, bool)
     dropped[_FAULT] = rng.random(_FAULT.stop - _FAULT.start) < _FAULT_LOSS
     received[np.ix_(dropped, behind)] = False

@@ -57,7 +57,7 @@ def infer(
     problem = pose(received, names=names, present=present, tree=tree, seed=seed)
     if problem.tree is not None:
         return assess(problem, problem.tree, "given")
-    placed = problem.receptions.names
+    placed = problem.placed.names
     if len(placed) < 3:  # there is only one tree
         return assess(problem, Tree.from_nested(placed), method)
     result: Result = solve(problem)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike
 from obliq.common.checks import Bools, Seed, generator
 from obliq.common.errors import InputError
 from obliq.tomo.newick import parse_newick
-from obliq.tomo.receptions import Receptions
+from obliq.tomo.receptions import Receptions, Selection
 from obliq.tomo.tree import Tree, name_order
 from obliq.tomo.wording import listed
 
@@ -26,23 +27,28 @@ class Problem:
 
     Attributes
     ----------
-    receptions
-        The other receivers, in the order of their names: row k is node k of any tree over them.
+    placed
+        The other receivers, in the order of their names: the k-th is node k of any tree.
     unplaced
         For each receiver left out, the reason, as in "got nothing".
     tree
-        The topology that the caller believes in, over the receivers of `receptions`, or None.
+        The topology that the caller believes in, over the `placed` receivers, or None.
     unheard
         The receivers of the caller's topology for which there are no data.
     rng
         For the methods that draw random numbers.
     """
 
-    receptions: Receptions
+    placed: Selection
     unplaced: Mapping[str, str]
     tree: Tree | None
     unheard: tuple[str, ...]
     rng: np.random.Generator
+
+    @cached_property
+    def receptions(self) -> Receptions:
+        """The `placed` receivers' rows, copied out."""
+        return self.placed.receptions.select(self.placed.rows)
 
 
 def pose(
@@ -65,13 +71,12 @@ def pose(
     reasons = _reasons(receptions, searching=believed is None)
     order = name_order(receptions.names)
     unplaced = {receptions.names[row]: reasons[row] for row in order if reasons[row]}
-    rows = [row for row in order if not reasons[row]]
+    placed = Selection(receptions, [row for row in order if not reasons[row]])
     known = set(receptions.names)
-    receptions = receptions.select(rows)
     return Problem(
-        receptions=receptions,
+        placed=placed,
         unplaced=unplaced,
-        tree=believed and believed.restricted(receptions.names),
+        tree=believed and believed.restricted(placed.names),
         unheard=tuple(name for name in believed.names if name not in known) if believed else (),
         rng=generator(seed),
     )

@@ -50,8 +50,16 @@ class Receptions:
         check_size(len(self.names), self.probes)
         shape = (len(self.names), word_count(self.probes))
         for bits in (self.received, self.present):
-            if bits is not None and (bits.shape != shape or bits.dtype != np.uint64):
-                raise InputError(f"packed receptions must be uint64 words of shape {shape}")
+            if bits is None:
+                continue
+            if bits.shape != shape or bits.dtype != np.uint64 or not bits.flags.c_contiguous:
+                raise InputError(f"packed receptions must be contiguous uint64 of shape {shape}")
+            if self.probes % 64 and (bits[:, -1] >> self.probes % 64).any():
+                raise InputError("packed receptions must have no bit set past the last probe")
+        if self.present is not None:
+            for name, got, heard in zip(self.names, self.received, self.present, strict=True):
+                if (got & ~heard).any():
+                    raise InputError(f"{name!r} got a probe for which it was not present")
         if self.times is not None and self.times.shape != (self.probes,):
             raise InputError(f"times must hold one value for each of the {self.probes:,} probes")
         for name, count in Counter(self.names).items():
@@ -124,15 +132,34 @@ class Receptions:
         """How many probes each receiver got."""
         return count_bits(self.received)
 
-    def content_order(self) -> list[int]:
-        """The rows in an order set by what they got, for ties that no name or order may break."""
-        return sorted(range(len(self.names)), key=lambda row: zlib.crc32(self.received[row]))
-
     def listened(self) -> Ints:
         """How many probes were sent while each receiver listened."""
         if self.present is None:
             return np.full(len(self.names), self.probes)
         return count_bits(self.present)
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """Some `rows` of `receptions`, without a copy. Receiver k is the one in row ``rows[k]``."""
+
+    receptions: Receptions
+    rows: Sequence[int]
+
+    @classmethod
+    def whole(cls, receptions: Receptions) -> Self:
+        """All the receivers."""
+        return cls(receptions, range(len(receptions.names)))
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The receivers' names."""
+        return tuple(self.receptions.names[row] for row in self.rows)
+
+    def content_order(self) -> list[int]:
+        """The receivers in an order set by what they got, for ties that no name may break."""
+        marks = [zlib.crc32(self.receptions.received[row].data) for row in self.rows]
+        return sorted(range(len(marks)), key=marks.__getitem__)
 
 
 def check_size(receivers: int, probes: int) -> None:

@@ -107,7 +107,7 @@ class Verdict:
     contradicted
         Whether anything is `missing` or `refuted`.
     missing
-        The clades that the data show, with support of 0.99 or more, and the given tree lacks.
+        The clades that the data show, with support of 0.95 or more, and the given tree lacks.
     refuted
         The clades of the given tree that the data rule out.
     newick

@@ -81,7 +81,8 @@ class Tree:
 
         Without `names`, a leaf is named by its text.
         """
-        leaves, inner, stack = [], [], [(nested, -1)]
+        inner: list[int] = []
+        leaves, stack = [], [(nested, -1)]
         while stack:
             item, parent = stack.pop()
             if isinstance(item, tuple | list):

@@ -121,6 +121,14 @@ def test_the_verdict(believed, missing, refuted):
     assert all(link_of(result, names).support < 0.01 for names in refuted)
 
 
+def test_a_clade_is_ruled_out_even_if_its_members_only_lose_dependently():
+    losses = {"ab": 0.03, "bc": 0.03, "ac": 0.03, "d": 0.05}
+    tree, received = planted("((a,b,c),d);", losses | {"abc": 0.05}, 6000)
+    verdict = tomo.infer(received, names=tree.names, tree="(((a,b),c),d);").verdict
+    assert (verdict.missing, verdict.refuted) == ((), ({"a", "b"},))
+    assert not tomo.infer(received, names=tree.names, tree=tree).verdict.contradicted
+
+
 def test_a_lossless_receiver_can_contradict_a_given_tree():
     tree, received = planted("((a,b),c);", {"ab": 0.05, "a": 0.02, "b": 0.02}, 3000)
     result = tomo.infer(received, names=tree.names, tree="((a,c),b);")

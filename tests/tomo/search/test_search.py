@@ -6,12 +6,17 @@ from scipy.cluster.hierarchy import linkage
 
 from obliq import tomo
 from obliq.tomo.methods.likelihood import find_tree
+from obliq.tomo.receptions import Selection
 from obliq.tomo.search import moves
 from obliq.tomo.search.branches import Run
 from obliq.tomo.search.bursts import link_burstiness, shared_burstiness
 from obliq.tomo.search.linkage import link_receivers
 from obliq.tomo.search.neighbourhoods import around_link
 from tests.tomo.scenes import own_windows, planted, scattered, scene, two_absent
+
+
+def packed(*arguments):
+    return Selection.whole(tomo.Receptions.from_matrix(*arguments))
 
 
 def found(received, present=None, names=None):
@@ -25,7 +30,7 @@ def test_the_first_tree_is_average_linkage():
     merges = linkage(distance[np.triu_indices(70, 1)], "average")
     parents = np.full(139, -1)
     parents[merges[:, :2].astype(int)] = 70 + np.arange(69)[:, None]
-    ours = link_receivers(tomo.Receptions.from_matrix(received))
+    ours = link_receivers(packed(received))
     names = model.tree.names
     assert tomo.Tree.from_parents(names, ours) == tomo.Tree.from_parents(names, parents)
 
@@ -40,10 +45,10 @@ def test_the_moves_around_a_cherry_reach_the_other_three_trees():
 def test_every_move_undoes_its_clade_and_keeps_hidden_children():
     inside, outside = tuple(range(14)), range(14, 28)
     tree = tomo.Tree.from_nested((inside, *outside))
-    receptions = tomo.Receptions.from_matrix(np.random.default_rng(0).random((64, 28)) < 0.5)
+    receivers = packed(np.random.default_rng(0).random((64, 28)) < 0.5)
     trees = Counter()
     for move in range(1, len(moves.around_link(7, 11, True).layouts), 5):
-        run = Run(receptions, tree.parents)
+        run = Run(receivers, tree.parents)
         next(around_link(run.top, run.top.forks()[0])).rearrange(run, move)
         assert tree.below[-2] not in run.tree().clades()
         assert run.top.forks()[-1].members == sum(child.members for child in run.top.children)
@@ -54,7 +59,7 @@ def test_every_move_undoes_its_clade_and_keeps_hidden_children():
 
 def test_burstiness_follows_the_closed_forms():
     model, received, _ = scene(0, receivers=2, probes=400_000, burst=5)
-    run = Run(tomo.Receptions.from_matrix(received), model.tree.parents)
+    run = Run(packed(received), model.tree.parents)
     # The autocorrelation is 0.8^lag, thinned by the probes that the sibling did not get.
     assert link_burstiness(run, run.top.children) == pytest.approx(9, rel=0.15)
     assert shared_burstiness(run, run.top.children) == pytest.approx(1.64 / 0.36, rel=0.2)
@@ -64,7 +69,7 @@ def test_a_late_joiner_is_no_burst():
     tree, received = planted("((a,b),c);", {"a": 0.1, "b": 0.1, "ab": 0.05, "c": 0.05}, 400_000)
     present = np.ones_like(received)
     present[:200_000, 0] = False
-    run = Run(tomo.Receptions.from_matrix(received, tree.names, present), tree.parents)
+    run = Run(packed(received, tree.names, present), tree.parents)
     assert link_burstiness(run, run.top.children).max() < 1.5
 
 

@@ -111,7 +111,7 @@ def _fit_family(run: Run, family: Sequence[Branch], witnesses: Sequence[Branch])
     """
     groups = [node.children[:WIDEST] or [node] for node in family]
     units = [unit for group in groups for unit in group]
-    clades, nodes, first = [], [], 0
+    clades, nodes, first = list[int](), [], 0
     for group in groups:
         nodes.append(first if len(group) == 1 else len(units) + len(witnesses) + len(clades))
         if len(group) > 1:

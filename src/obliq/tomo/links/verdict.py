@@ -5,13 +5,11 @@ import numpy as np
 from obliq.common.checks import Floats
 from obliq.tomo.links.support import clade_support
 from obliq.tomo.newick import to_newick
-from obliq.tomo.result import Verdict
+from obliq.tomo.result import STRONG_SUPPORT, Verdict
 from obliq.tomo.search.judge import Judge
 from obliq.tomo.search.neighbourhoods import around_link
 from obliq.tomo.tree import Tree
 
-#: The support that a clade needs before it may contradict the caller.
-_CONTRADICTS = 0.99
 #: The log evidence with which a move rules a clade out. Dropping a link that is real but lossless
 #: gains less: about the log of the number of probes.
 _RULES_OUT = 20.0
@@ -33,10 +31,10 @@ def confront(tree: Tree, judge: Judge, rival: Judge) -> tuple[Floats, Verdict]:
         if members not in common:
             crossed = [k for k in disputed if ours[k] & members not in (0, ours[k], members)]
             against[crossed] = np.maximum(against[crossed], support[node])
-            if support[node] >= _CONTRADICTS:
+            if support[node] >= STRONG_SUPPORT:
                 missing.append(best.below[node])
 
-    refuted = [node for node in disputed if against[node] >= _CONTRADICTS]
+    refuted = [node for node in disputed if against[node] >= STRONG_SUPPORT]
     if not missing:  # a clade may be plainly wrong although no other is plainly right
         branches = judge.run.branches(tree)
         for node in disputed:

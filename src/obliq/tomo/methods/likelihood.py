@@ -7,7 +7,7 @@ from an average-linkage tree, and allows for bursts and for receivers that come 
 
 from obliq.tomo.assessment import assess_best
 from obliq.tomo.problem import Problem
-from obliq.tomo.receptions import Receptions
+from obliq.tomo.receptions import Receptions, Selection
 from obliq.tomo.result import Result
 from obliq.tomo.search.climb import search
 from obliq.tomo.tree import Tree
@@ -15,9 +15,9 @@ from obliq.tomo.tree import Tree
 
 def solve(problem: Problem) -> Result:
     """The likeliest tree, with its links."""
-    return assess_best(problem, search(problem.receptions), "likelihood")
+    return assess_best(problem, search(problem.placed), "likelihood")
 
 
 def find_tree(receptions: Receptions) -> Tree:
     """The likeliest tree alone, over all the receivers."""
-    return search(receptions).run.tree()
+    return search(Selection.whole(receptions)).run.tree()

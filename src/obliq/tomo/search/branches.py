@@ -12,7 +12,7 @@ from obliq.common.checks import Floats, Ints
 from obliq.tomo.kernels.bits import regroup
 from obliq.tomo.kernels.evidence import count_seen
 from obliq.tomo.kernels.rates import count_reached
-from obliq.tomo.receptions import Bits, Receptions, count_windows, pack_row, unpack
+from obliq.tomo.receptions import Bits, Receptions, Selection, count_windows, pack_row, unpack
 from obliq.tomo.tree import Tree
 
 T = TypeVar("T")
@@ -93,7 +93,7 @@ class Run:
     ----------
     edges
         The first probe of each epoch, and the probe count.
-    leaves
+    names, leaves
         The receivers.
     source
         The sender, as a receiver that got everything.
@@ -101,17 +101,18 @@ class Run:
         The tree.
     """
 
-    def __init__(self, receptions: Receptions, parents: Sequence[int]) -> None:
+    def __init__(self, receivers: Selection, parents: Sequence[int]) -> None:
         """Start from the tree `parents`, numbered as a `Tree` is."""
-        self.receptions = receptions
+        self.receptions = receptions = receivers.receptions
+        self.names = receivers.names
         self.edges = _epoch_edges(receptions)
         everything = pack_row(np.ones(receptions.probes, bool))
         heard = None if receptions.present is None else everything
         self.source = Branch(0, -1, everything, heard, np.ones(len(self.edges) - 1, bool))
 
-        count = len(receptions.names)
+        count = len(self.names)
         below: list[list[int]] = [[] for _ in parents]
-        for node in [*range(count, len(parents)), *receptions.content_order()]:
+        for node in [*range(count, len(parents)), *receivers.content_order()]:
             if parents[node] >= 0:
                 below[parents[node]].append(node)
         stack, branches = [len(parents) - 1], dict[int, Branch]()
@@ -119,8 +120,8 @@ class Run:
             node = stack.pop()
             stack += below[node]
             if node < count:
-                branches[node] = self._leaf(node, position=len(branches))
-        self.leaves = [branches[row] for row in range(count)]
+                branches[node] = self._leaf(receivers.rows[node], position=len(branches))
+        self.leaves = [branches[leaf] for leaf in range(count)]
         for node in range(count, len(parents)):
             branches[node] = self.join([branches.pop(child) for child in below[node]])
         self.top = branches[len(parents) - 1]
@@ -191,7 +192,7 @@ class Run:
         """The tree as it stands."""
         nodes = self.leaves + self.top.forks()
         above = {child: number for number, node in enumerate(nodes) for child in node.children}
-        return Tree.from_parents(self.receptions.names, [above.get(node, -1) for node in nodes])
+        return Tree.from_parents(self.names, [above.get(node, -1) for node in nodes])
 
     def branches(self, tree: Tree) -> list[Branch]:
         """The branch of each node of `tree`, which is the tree as it stands."""

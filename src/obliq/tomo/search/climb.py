@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable
 
-from obliq.tomo.receptions import Receptions
+from obliq.tomo.receptions import Selection
 from obliq.tomo.search.branches import Run
 from obliq.tomo.search.judge import Judge
 from obliq.tomo.search.linkage import link_receivers
@@ -12,9 +12,9 @@ from obliq.tomo.search.neighbourhoods import Neighbourhood, among_children, arou
 _MIN_GAIN = 1e-3
 
 
-def search(receptions: Receptions) -> Judge:
+def search(receivers: Selection) -> Judge:
     """The judge of a run whose tree is the likeliest that was found."""
-    judge = Judge(Run(receptions, link_receivers(receptions)))
+    judge = Judge(Run(receivers, link_receivers(receivers)))
     climber = _Climber(judge)
     climber.prune()
     judge.learn_loss()

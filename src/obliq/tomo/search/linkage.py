@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from obliq.common.checks import Ints
 from obliq.common.threads import thread_map
 from obliq.tomo.kernels.bits import count_common
-from obliq.tomo.receptions import Receptions
+from obliq.tomo.receptions import Receptions, Selection
 
 #: Receivers compared with all the others in one call.
 _BLOCK = 64
@@ -15,14 +15,14 @@ _BLOCK = 64
 _PRIOR_PROBES = 20.0
 
 
-def link_receivers(receptions: Receptions) -> list[int]:
+def link_receivers(receivers: Selection) -> list[int]:
     """The parent of each node of the tree: the receivers, then the merges, in the order made."""
-    rows = np.array(receptions.content_order())
-    distance, weight = _distances(receptions, rows)
+    nodes = receivers.content_order()
+    distance, weight = _distances(receivers.receptions, np.array(receivers.rows)[nodes])
 
-    count = len(rows)
-    nodes, parents = rows.tolist(), [-1] * (2 * count - 1)
-    chain, kept = [], 0
+    count = len(nodes)
+    parents = [-1] * (2 * count - 1)
+    chain, kept = list[int](), 0
     for merge in range(count, 2 * count - 1):
         # Follow nearest neighbours until two are each other's.
         chain = chain or [kept]
@@ -47,7 +47,7 @@ def _distances(
 ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     """For each pair of `rows`, the log of their shared transmission, and the probes behind it."""
     got, present = receptions.received, receptions.present
-    totals = receptions.got()[rows]
+    totals = receptions.got()[rows].astype(float)
     distance = np.empty((len(rows), len(rows)), np.float32)
     weight = np.empty_like(distance)
 
