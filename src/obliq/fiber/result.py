@@ -44,8 +44,8 @@ class Fit:
         The indices of the gratings that the data do not tell from a neighbour or from the noise.
     doubts
         Reasons not to trust the answer, a sentence each.
-    unit
-        Of the axis, for labels, if a file gave it.
+    unit, reading
+        For samples from a file: the axis's unit, and what was decided in reading it.
     baseline
         The floor under the gratings along ``problem.axis``, or None if the data call for none.
     problem
@@ -64,13 +64,15 @@ class Fit:
     unresolved: tuple[int, ...] = ()
     doubts: tuple[str, ...] = ()
     unit: str = ""
+    reading: tuple[str, ...] = field(default=(), repr=False)
     baseline: Floats | None = field(default=None, repr=False)
     problem: Problem = field(repr=False)
 
     @property
     def heights(self) -> Floats:
         """Each grating's height above the baseline, as the detector sees it."""
-        return self.amplitudes * np.array([self.pulse.gain_at(width) for width in self.widths])
+        gains: Floats = np.array([self.pulse.gain_at(width) for width in self.widths])
+        return self.amplitudes * gains
 
     def grating(self, index: int) -> tuple[slice, Floats]:
         """The part of ``problem.axis`` that one grating reaches, and its levels there."""

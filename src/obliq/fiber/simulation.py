@@ -9,7 +9,7 @@ from obliq.common.errors import InputError
 from obliq.fiber.pulses import FilteredGaussian, Gaussian, Pulse
 
 #: The paper's sweep: 134 samples, 100 ns apart.
-AXIS = np.arange(134) * 0.1
+AXIS = np.arange(134, dtype=np.float64) * 0.1
 UNIT = "us"
 #: The receiver's nominal bandwidth. A frame's own lies within 20% of it.
 NOMINAL_THETA = 0.6

@@ -15,7 +15,7 @@ def summarize(fit: Fit) -> Summary:
     unit, count = fit.unit, len(fit.centers)
     noise = f"The noise is {fit.noise_std:.3g} rms."
     if not count:
-        return Summary("Found no grating.", doubts=fit.doubts, notes=[noise])
+        return Summary("Found no grating.", doubts=fit.doubts, notes=[*fit.reading, noise])
     places = list(map(rounded, fit.centers, fit.center_std, fit.widths))
     where = f"from {places[0]} to {places[-1]}" if count > MAX_NAMED else f"at {_series(places)}"
     where = f"{where} {unit}" if unit != "sample" else where.replace(" ", " sample ", 1)
@@ -33,7 +33,8 @@ def summarize(fit: Fit) -> Summary:
         shape += f", with theta = {fit.theta:.3g}"
     if fit.baseline is not None:
         shape += ", on a fitted baseline"
-    return Summary(headline, [Listing(columns, rows)], (), fit.doubts, [f"{shape}. {noise}"])
+    notes = [*fit.reading, f"{shape}. {noise}"]
+    return Summary(headline, [Listing(columns, rows)], doubts=fit.doubts, notes=notes)
 
 
 def rounded(center: float, std: float, width: float) -> str:

@@ -95,6 +95,7 @@ def test_a_bad_file_does_not_stop_a_batch(obliq, tmp_path):
     assert run.status == 2
     assert "s3.csv" in run.err
     assert "error" in bad
+    assert "For 2 file(s): Levels were read as linear" in run.out
     assert first["centers"] + last["centers"] == pytest.approx([1546, 1550], abs=0.002)
 
 

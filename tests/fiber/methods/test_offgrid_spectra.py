@@ -197,3 +197,17 @@ def test_the_given_noise_is_used_unless_the_residual_refutes_it():
     assert high.center_std == pytest.approx(3 * found.center_std, rel=0.1)
     assert low.center_std == pytest.approx(found.center_std, rel=0.1)
     assert "exceeds the given noise" in low.doubts[0]
+
+
+def test_gratings_of_different_kinds_are_not_split():
+    box = fiber.FlatTop(9).profile((AXIS - 7.5) / 2) * (1 + 0.02 * (AXIS - 7.5))
+    levels = gaussian(1.5, 0.4) + gaussian(3, 0.4) + gaussian(4.5, 0.4) + 0.6 * box
+    fit = fiber.estimate(levels + 0.003 * np.sin(7 * AXIS) + noise(0.001), AXIS)
+    assert fit.centers == pytest.approx([1.5, 3, 4.5, 7.5], abs=0.03)
+
+
+def test_a_tight_crop_with_a_shoulder_keeps_its_gratings():
+    centers, top = np.array([2, 3.9, 8.2]), fiber.FlatTop(4)
+    levels = top.profile((AXIS[:, None] - centers) / 1.8) @ [1, 0.45, 0.2]
+    fit = fiber.estimate(levels + 0.005 * np.sin(2 * AXIS) + noise(0.001), AXIS)
+    assert fit.centers == pytest.approx(centers, abs=0.05)

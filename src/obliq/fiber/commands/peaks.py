@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
     from obliq.fiber.result import Fit
 
+MAX_NOTES = 10
 _SAMPLERS = ("s1", "s2")
 
 
@@ -121,44 +123,47 @@ def peaks(
     shown = {name.replace("_", "-"): value for name, value in shown.items()}
     fitting |= {"chains": sampling.chains, "draws": sampling.length, "sampler": sampling.sampler}
     fitting = {name: value for name, value in fitting.items() if value is not None}
-    solve = partial(_solve, reading, pulse=parse_pulse(pulse), **fitting)
+    solve: Callable[..., Fit] = partial(
+        _solve, reading=reading, pulse=parse_pulse(pulse), **fitting
+    )
     emit = partial(outputs.emit, command="fiber peaks", inputs=paths, options=shown)
 
     if many:
         from obliq.common.batch import run_batch
 
         named = {str(path): path for path in paths}
-        batch = run_batch("file", partial(_fit_only, solve), named, workers, _draw_batch)
+        batch = run_batch("file", solve, named, workers, _draw_batch)
         if output:
             _write_gratings(output, batch.results)
-        emit(batch)
+        emit(batch, notes=_common_notes(batch.results))
         return batch.status
     if method in _SAMPLERS:
         with progress_bar("sampling") as advance:
-            fit, notes = solve(paths[0], progress=advance)
+            fit = solve(paths[0], progress=advance)
     else:
-        fit, notes = solve(paths[0])
+        fit = solve(paths[0])
     if sampling.draws:
         fit.write_draws(sampling.draws)  # type: ignore[attr-defined]
     if output:
         _write_gratings(output, {str(paths[0]): fit})
-    emit(fit, notes=notes)
+    emit(fit)
     return 0
 
 
-def _solve(reading: Mapping[str, Any], path: Path, **options: Any) -> tuple[Fit, tuple[str, ...]]:
-    """A file's fit, and the notes on how it was read."""
+def _solve(path: Path, *, reading: Mapping[str, Any], **options: Any) -> Fit:
     from obliq.fiber.estimation import estimate
     from obliq.fiber.readers.spectra import read_spectrum
 
     spectrum = read_spectrum(path, **reading)
     with blame(path):
         fit = estimate(spectrum.samples, spectrum.axis, phi=spectrum.phi, **options)
-    return replace(fit, unit=spectrum.unit), spectrum.notes
+    return replace(fit, unit=spectrum.unit, reading=spectrum.notes)
 
 
-def _fit_only(solve: partial[tuple[Fit, tuple[str, ...]]], path: Path) -> Fit:
-    return solve(path)[0]
+def _common_notes(fits: Mapping[str, Fit]) -> list[str]:
+    """The commonest decisions made in reading the files, and for how many each was made."""
+    counts = Counter(note for fit in fits.values() for note in fit.reading)
+    return [f"For {count:,} file(s): {note}" for note, count in counts.most_common(MAX_NOTES)]
 
 
 def _draw_batch(figure: Figure, fits: Mapping[str, Fit]) -> None:

@@ -87,7 +87,12 @@ def simulate(
 
         output.mkdir(parents=True, exist_ok=True)
         truth = write_crossing(output, seed)
-        command = ["track", output / "frames.csv", "--sensors", output / "sensors.toml"]
+        command: list[str | Path] = [
+            "track",
+            output / "frames.csv",
+            "--sensors",
+            output / "sensors.toml",
+        ]
     else:
         frame, samples, centers = _simulated(scenario, seed, options)
         output.mkdir(parents=True, exist_ok=True)

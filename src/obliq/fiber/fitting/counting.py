@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from obliq.common.checks import Floats
-from obliq.fiber.fitting import evidence
+from obliq.fiber.fitting import evidence, neighbours
+from obliq.fiber.fitting.blocks import BLOCK, in_blocks
 from obliq.fiber.fitting.floor import with_best_floor
-from obliq.fiber.fitting.model import BLOCK, NO_TERMS, Model, in_blocks, new_gratings
+from obliq.fiber.fitting.model import NO_TERMS, Model, new_gratings
 from obliq.fiber.fitting.noise import threshold
 from obliq.fiber.fitting.trace import NARROWEST
 from obliq.fiber.kernels.scan import BOX
@@ -25,15 +26,17 @@ PROMISING = 0.5
 
 def outline(model: Model) -> Model:
     """The fit with the best floor and every grating that makes a peak of its own."""
-    model = thin(with_best_floor(model))
+    # A missed neighbour would make a sound grating look ill fitted, so add first, and then thin.
+    rough = with_best_floor(model)
+    model = thin(rough)
     for _ in range(ROUNDS):
-        peaks = _missed_peaks(model)[: max(model.freedom // 4, 0)]
-        if not len(peaks):
+        peaks = _missed_peaks(rough)[: max(rough.freedom // 4, 0)]
+        richer = thin(rough.adding(peaks)) if len(peaks) else model
+        if len(richer) > len(model) and evidence.advantage(richer, model) > 0:
+            model = thin(with_best_floor(richer))
+        elif rough is model:
             break
-        richer = thin(model.adding(peaks))
-        if len(richer) <= len(model) or evidence.advantage(richer, model) <= 0:
-            break
-        model = thin(with_best_floor(richer))
+        rough = model
     return model
 
 
@@ -75,7 +78,7 @@ def _thin_block(model: Model) -> Model:
         prices = [evidence.price(model, k, model.noise) for k in range(len(model))]
         shares = worths(model) / prices
         for k in np.argsort(shares).tolist():
-            if shares[k] * PROMISING < 1 or evidence.overlapping(model, k):
+            if shares[k] * PROMISING < 1 or neighbours.overlapping(model, k):
                 poorer = model.fit(np.delete(model.gratings, k, axis=0))
                 if evidence.advantage(model, poorer) <= 0:
                     model = poorer
@@ -120,7 +123,7 @@ def _missed_peaks(model: Model) -> Floats:
         if (np.abs(model.centers - center) < 0.7 * np.minimum(model.widths, 2 * width)).any():
             continue  # for a split to find
         may_be_sure = noise.is_white(clutter) and gain > evidence.SURE * least * clutter
-        if may_be_sure or not evidence.is_suspect(model, height, center, width):
+        if may_be_sure or not neighbours.is_suspect(model, height, center, width):
             best = best if len(best) else bump[None]
             clear += [bump] if gain >= least * clutter else []
     return _apart(np.array(clear), len(clear)) if clear else best
@@ -164,7 +167,8 @@ def ill_fitted(model: Model) -> list[int]:
     for k in np.argsort(-misfits).tolist():
         least, (height, center, width) = by_chance, model.gratings[k, :3]
         if not noise.is_white(noise.clutter(width)):
-            least += evidence.tolerance(model, height, center, width, parted=0.75)
+            # A pair that is further apart shows as two peaks.
+            least += evidence.tolerance(model, height, center, width, apart=0.9)
         found += [k] if misfits[k] > least else []
     return found
 

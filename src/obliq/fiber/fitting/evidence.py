@@ -5,39 +5,41 @@ noise could gain at its place, and more where it may be a mere flaw in a neighbo
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from obliq.common.checks import Floats
 from obliq.fiber.fitting.floor import floor_price
 from obliq.fiber.fitting.model import Model
+from obliq.fiber.fitting.neighbours import (
+    OVERLAP,
+    is_anchored,
+    is_suspect,
+    overlapping,
+    peak_of,
+    unmatched,
+)
 from obliq.fiber.fitting.noise import Noise, threshold
-from obliq.fiber.kernels.profile import PIECES
 from obliq.fiber.kernels.terms import LEANS
+from obliq.fiber.pulses import FlatTop
 
-#: Gratings overlap when they are less than this many widths apart.
-OVERLAP = 1.3
 #: A grating that overlaps another was looked for in about this many places, not along the trace.
 PLACES_IN_A_PEAK = 8
 #: Overlapping gratings fewer than this many samples apart have more unknowns than samples.
 CLOSEST = 2.0
-#: Two gratings are seen as two where the level between them dips by this share.
-DIP = 0.03
 #: A real peak can depart from any ideal shape by this share of its height, rms. That much is asked
-#: of a pair that coincides, and ever less as it parts.
-SHAPE_TOLERANCE = 0.065
-#: Its square grows by this factor if the shape is free, and no lone grating shows what it is.
+#: of a pair that coincides, and ever less of one that parts, up to so many widths.
+SHAPE_TOLERANCE, PARTED = 0.075, 1.1
+#: Its square grows by this factor if no lone grating shows what one looks like.
 UNANCHORED = 2.5
-#: A uniform grating's side lobes reach LOBES / u**2 of its height, u widths away. Nearer, real
-#: peaks have shoulders of up to SHOULDER; far off, instruments have ghosts of up to GHOST.
-LOBES, SHOULDER, GHOST = 0.13, 0.12, 1e-3
-#: Gratings below this share of the tallest are weak: ripple and lobes can be as high.
-WEAK = 0.1
-#: A weak grating is suspect if the strong ones are all wider, or all narrower, by this factor.
-ODD_WIDTH = 3.0
+#: Then this many pulses, or two of a free shape, can build up any peak. However far apart they
+#: are, they count as at most so many widths.
+BUILDING_BLOCKS, ABUTTING = 4, 0.7
 #: What looks like a flaw is a grating after all if it leaves only white noise, and gains this many
 #: times what noise could.
 SURE = 25.0
+#: A peak of its own that gains this many times all that is left is a grating, however ill it fits.
+DECISIVE = 2.0
 #: The price, in noise variances, of a further width, of a grating's skew, and of a shape other
 #: than the Gaussian.
 WIDTH_PRICE, SKEW_PRICE, SHAPE_PRICE = 4.0, 5.0, 8.0
@@ -65,9 +67,9 @@ def advantage(model: Model, rival: Model) -> float:
     lead = rival.rss - model.rss + variance * (_style_price(rival) - _style_price(model))
     lead += sum(price(rival, k, noise) for k in theirs) - sum(price(model, k, noise) for k in ours)
     if lead > 0 and len(model) > len(rival):
-        lead -= _gain_by_leaning(rival, model.centers[ours], noise)
+        lead -= _gain_by_flaws(rival, model, ours)
     elif lead < 0 and len(model) < len(rival):
-        lead += _gain_by_leaning(model, rival.centers[theirs], noise)
+        lead += _gain_by_flaws(model, rival, theirs)
     return lead / noise.white
 
 
@@ -83,70 +85,33 @@ def price(model: Model, k: int, noise: Noise) -> float:
         return sure
     if any(abs(model.centers[j] - center) < CLOSEST * model.trace.step for j in neighbours):
         return NEVER
-    merged = [j for j in neighbours if not _dips_between(model, j, k)]
-    if not merged or (model.pulse.width_range and noise.is_white(variance)):
-        return chance
-    unanchored = model.bends and all(overlapping(model, j) for j in range(len(model)))
-    if unanchored or (model.widths[merged] != width).any():
-        sure = NEVER  # with a shape or widths to suit them, a few pulses can build up any peak
-    parted = np.abs(model.centers[merged] - center).min() / (OVERLAP * model.widths[merged].max())
-    peak = height + model.heights[merged].max()
-    forgiven = tolerance(model, peak, center, width, parted) * (UNANCHORED if unanchored else 1)
-    return chance + min(forgiven, sure)
+    if len(peak := peak_of(model, k)) == 1:
+        white_chance = chance * noise.white / variance
+        return max(white_chance, min(chance, DECISIVE * float(noise.residual @ noise.residual)))
+    if model.pulse.width_range and noise.is_white(variance):
+        return chance  # the caller vouches for the shape, and the residual agrees
+    return chance + _surcharge(model, k, peak, sure)
 
 
-def tolerance(model: Model, height: float, center: float, width: float, parted: float) -> float:
-    """The sum of squares of a forgivable flaw in a peak of two gratings, `parted` from 0 to 1."""
+def _surcharge(model: Model, k: int, peak: range, sure: float) -> float:
+    """What grating k must gain to be more than a flaw in the `peak` that it shares with others."""
+    height, center, width = model.gratings[k, :3]
+    merged = [j for j in (k - 1, k + 1) if j in peak]
+    apart = np.abs(model.centers[merged] - center).min() / model.widths[merged].max()
+    anchored = is_anchored(model, k)
+    if not anchored and (model.bends or len(peak) >= BUILDING_BLOCKS):
+        whole = model.heights[peak].sum()
+        return UNANCHORED * tolerance(model, whole, center, width, min(apart, ABUTTING))
+    flaw = tolerance(model, height + model.heights[merged].max(), center, width, apart)
+    flaw *= 1 if anchored else UNANCHORED
+    return min(flaw, sure) if (model.widths[merged] == width).all() else flaw
+
+
+def tolerance(model: Model, height: float, center: float, width: float, apart: float) -> float:
+    """The sum of squares of a forgivable flaw in a peak of two gratings, `apart` in widths."""
     ends = np.searchsorted(model.trace.axis, (center - width / 2, center + width / 2))
     energy = 0.6 * height**2 * (ends[1] - ends[0]) * model.trace.gain  # near enough for any shape
-    return float(energy * (SHAPE_TOLERANCE * max(1 - parted, 0)) ** 2)
-
-
-def is_suspect(model: Model, height: float, center: float, width: float) -> bool:
-    """Whether such a peak could be a lobe, shoulder or ghost of taller ones, or the floor."""
-    taller = model.heights > height
-    if not taller.any():
-        return False
-    heights, tallest = model.heights[taller], model.heights.max()
-    squares = ((model.centers[taller] - center) / model.widths[taller]) ** 2
-    if height < max(heights @ (LOBES / np.maximum(squares, LOBES / SHOULDER)), GHOST * tallest):
-        return True
-    widths = model.widths[model.heights >= WEAK * tallest]
-    return not widths.min() / ODD_WIDTH <= width <= widths.max() * ODD_WIDTH
-
-
-def overlapping(model: Model, k: int) -> list[int]:
-    """Those of grating k's two neighbours that overlap it."""
-    centers, widths = model.centers, model.widths
-    return [
-        j
-        for j in (k - 1, k + 1)
-        if 0 <= j < len(model)
-        and abs(centers[j] - centers[k]) < OVERLAP * (widths[j] + widths[k]) / 2
-    ]
-
-
-def unmatched(model: Model, rival: Model) -> tuple[list[int], list[int]]:
-    """The gratings of each that the other lacks. Where two stand for one, that is the lower."""
-    free, spare = np.ones(len(model), np.bool_), []
-    reach = OVERLAP / 2 * rival.widths
-    starts, stops = np.searchsorted(model.centers, (rival.centers - reach, rival.centers + reach))
-    for j in np.argsort(-rival.heights).tolist():
-        near = [k for k in range(starts[j], stops[j]) if free[k]]
-        if near:
-            offsets = np.abs(model.centers[near] - rival.centers[j]) / rival.widths[j]
-            free[near[np.argmax(model.heights[near] * (1 - offsets))]] = False
-        else:
-            spare.append(j)
-    return np.flatnonzero(free).tolist(), spare
-
-
-def _dips_between(model: Model, j: int, k: int) -> bool:
-    heights, centers, widths = model.gratings[[j, k], :3].T
-    table, u = model.pulse.table(), (np.linspace(*centers, 9)[:, None] - centers) / widths
-    rows = np.rint(u * PIECES).astype(np.int64) + len(table) // 2
-    levels = table[:, 0].take(rows, mode="clip") @ heights
-    return bool(levels.min() < (1 - DIP) * min(levels[0], levels[-1]))
+    return float(energy * (SHAPE_TOLERANCE * max(1 - apart / PARTED, 0)) ** 2)
 
 
 def _style_price(model: Model) -> float:
@@ -157,15 +122,36 @@ def _style_price(model: Model) -> float:
     return total
 
 
-def _gain_by_leaning(model: Model, places: Floats, noise: Noise) -> float:
-    """What `model` gains, less the price, if its gratings next to these places may be lopsided."""
-    if model.pulse.width_range or not len(places):
+def _gain_by_flaws(plain: Model, rich: Model, extras: list[int]) -> float:
+    """What `plain` gains, less the price, if its peaks may be misshapen where `rich` has extras."""
+    if plain.pulse.width_range:
         return 0.0
-    reach = OVERLAP * model.widths
-    before, after = np.searchsorted(np.sort(places), (model.centers - reach, model.centers + reach))
-    gratings = model.gratings.copy()
-    gratings[:, LEANS] = leans = after > before
-    if not leans.any():
+    places, reach, noise = rich.centers[extras], OVERLAP * plain.widths, rich.noise
+    before, after = np.searchsorted(places, (plain.centers - reach, plain.centers + reach))
+    flawed = np.flatnonzero(after > before)
+    if not len(flawed):
         return 0.0
-    gain = model.rss - model.fit(gratings).rss - SKEW_PRICE * noise.white * int(leans.sum())
-    return max(gain, 0.0)
+    gratings = plain.gratings.copy()
+    gratings[flawed, LEANS] = 1
+    lopsided = plain.rss - plain.fit(gratings).rss - SKEW_PRICE * noise.white * len(flawed)
+    return max(lopsided, _gain_by_own_shapes(plain, rich, extras, flawed.tolist()), 0.0)
+
+
+def _gain_by_own_shapes(plain: Model, rich: Model, extras: list[int], flawed: list[int]) -> float:
+    """The same if each `flawed` peak may have its own shape, as gratings of several kinds do.
+
+    They may not if the parts that `rich` sees fit exactly, or are just like a lone grating.
+    """
+    noise = rich.noise
+    exact = noise.is_white(max(map(noise.at, rich.centers[extras], rich.widths[extras])))
+    if exact or any(is_anchored(rich, k) for k in extras):
+        return 0.0
+    rss, replaced = rich.rss, 0
+    for center, width, k in zip(plain.centers[flawed], plain.widths[flawed], flawed, strict=True):
+        parts = rich.gratings[np.abs(rich.centers - center) < OVERLAP / 2 * width]
+        if len(parts) > 1:
+            split = rich.only(parts, center - 3 * width, center + 3 * width)
+            whole = replace(split, gratings=plain.gratings[[k]]).reshaped(FlatTop()).fit()
+            rss += whole.rss - split.rss + UNEQUAL_PRICE * noise.white
+            replaced += len(parts) - 1
+    return plain.rss - rss if replaced == len(extras) else 0.0

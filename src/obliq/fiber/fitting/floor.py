@@ -9,8 +9,10 @@ from obliq.common.checks import Floats
 from obliq.fiber.fitting.model import NO_TERMS, Model
 from obliq.fiber.kernels.terms import CENTER, DEGREE, FIELDS, HEIGHT, WIDTH
 
-#: Knots stay this many widths apart, so that the floor cannot pass for a grating.
-KNOT_WIDTHS = 5.0
+#: A curved piece needs this many widths of bare floor, so that it cannot pass for a grating.
+KNOT_WIDTHS = 4.0
+#: A grating hides this many widths of the floor.
+COVERED_WIDTHS = 1.5
 #: The price of each of the floor's terms, in noise variances.
 TERM_PRICE = 6.0
 #: The floor may take at most this share of the samples' degrees of freedom.
@@ -51,7 +53,8 @@ def _floors(model: Model) -> Iterator[Floats]:
     axis = model.trace.axis
     yield from (NO_TERMS, spline(axis, 0))
     most = min(MAX_SHARE * len(model.residual), model.freedom + len(model.floor) - 2)
-    room = model.trace.span / (KNOT_WIDTHS * model.widths.max()) if len(model) else 1.0
+    bare = model.trace.span - COVERED_WIDTHS * model.widths.sum()
+    room = max(bare / (KNOT_WIDTHS * model.widths.max()), 0.5) if len(model) else 1.0
     if most >= 2:
         yield spline(axis, 1)
     for doubling in range(math.floor(math.log2(room)) + 1):

@@ -1,7 +1,6 @@
 """One explanation of a trace, fitted: a shape, gratings and a floor."""
 
 import math
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
@@ -32,10 +31,10 @@ STEPS = 30
 TOLERANCE = 0.05
 #: A family is tabulated at steps of this in the logarithm of its parameter, so that tables recur.
 FORM_STEP = 0.02
+#: A fit moves that logarithm by at most a half, and then starts again from a new table.
+RETABULATIONS = 8
 #: The most that a grating may lean while its profile still rises and falls once.
 MAX_SKEW = 0.8
-#: Trials on a long trace refit at most this many neighbours, which keeps the time linear.
-BLOCK = 6
 
 
 @lru_cache(maxsize=64)
@@ -119,7 +118,8 @@ class Model:
         """Of the gratings' parameters, per unit of noise variance."""
         terms = self._terms(self.gratings, self.floor)
         own = terms[:, DEGREE] == GRATING
-        return variances(self.setup(), terms)[own][np.argsort(terms[own, CENTER], kind="stable")]
+        found: Floats = variances(self.setup(), terms)[own]
+        return found[np.argsort(terms[own, CENTER], kind="stable")]
 
     def setup(self, *, linear: bool = False) -> Setup:
         """The kernels' input. A `linear` one fixes everything but the heights."""
@@ -151,20 +151,18 @@ class Model:
         """The least-squares fit that starts from these terms, by default the model's own."""
         gratings = self.gratings if gratings is None else gratings
         model = replace(self, gratings=gratings, floor=self.floor if floor is None else floor)
-        for _ in range(8):
+        for _ in range(RETABULATIONS):
             start = model._terms(model.gratings, model.floor)
             terms, residual, rss, _ = refine(model.setup(linear=linear), start, STEPS, tolerance)
-            model = model.holding(terms, residual, rss)
+            terms = terms[np.argsort(terms[:, CENTER], kind="stable")]
+            own = terms[:, DEGREE] == GRATING
+            model = replace(
+                model, gratings=terms[own], floor=terms[~own], residual=residual, rss=rss
+            )
             if not len(model) or abs(model.gratings[0, FORM]) < FORM_STEP:
                 break
             model = model.retabulated(FORM_STEP)
         return model
-
-    def holding(self, terms: Floats, residual: Floats, rss: float) -> "Model":
-        """The model with what a kernel returned."""
-        terms = terms[np.argsort(terms[:, CENTER], kind="stable")]
-        own = terms[:, DEGREE] == GRATING
-        return replace(self, gratings=terms[own], floor=terms[~own], residual=residual, rss=rss)
 
     def retabulated(self, step: float) -> "Model":
         """The same model with its FORM moved into the pulse, in whole multiples of `step`."""
@@ -175,6 +173,26 @@ class Model:
         near = min(max(math.exp(round(form / step) * step), pulse.limits[0]), pulse.limits[2])
         gratings[:, FORM] = form - math.log(near)
         return replace(self, pulse=pulse.with_form(near), gratings=gratings)
+
+    def reshaped(self, pulse: Pulse) -> "Model":
+        """The model, not yet fitted, with this shape. A family's open parameter is to be fitted."""
+        gratings, bends = self.gratings.copy(), False
+        gratings[:, FORM] = 0
+        if isinstance(pulse, Family) and pulse.form is None:
+            pulse, bends = pulse.with_form(pulse.limits[1]), True
+        return replace(self, pulse=pulse, bends=bends, gratings=gratings)
+
+    def only(self, gratings: Floats, left: float, right: float) -> "Model":
+        """The model of some of its gratings, on a stretch of the trace with all else taken off."""
+        trace, residual = self.trace, self.residual
+        if not trace.compressed:
+            low, high = np.searchsorted(trace.axis, (left, right))
+            part = slice(max(low - 2, 0), high + 2)
+            trace, residual = replace(trace, axis=trace.axis[part]), residual[part]
+        model = replace(self, trace=trace, gratings=gratings, floor=NO_TERMS, residual=residual)
+        levels = model.levels(gratings)
+        samples = residual + (levels @ trace.mixing if trace.compressed else levels)
+        return replace(model, trace=replace(trace, samples=samples), rss=float(residual @ residual))
 
     def adding(self, gratings: Floats, *, linear: bool = False) -> "Model":
         """The fit with these further gratings, each with its own width unless that is shared."""
@@ -203,46 +221,3 @@ class Model:
             terms[: len(gratings), WIDTH] = np.minimum(widths, widest)
         reach = np.where(terms[:, DEGREE] == GRATING, self.pulse.reach, (terms[:, DEGREE] + 1) / 2)
         return terms[np.argsort(terms[:, CENTER] + reach * terms[:, WIDTH], kind="stable")]
-
-
-def blocks(model: Model) -> Iterator[Model]:
-    """Models of a few neighbours each, on their stretch of the trace, with all else taken off."""
-    if len(model) <= BLOCK or model.trace.compressed:
-        yield model
-        return
-    trace, centers, widths = model.trace, model.centers, model.widths
-    gaps = np.diff(centers) / (widths[1:] + widths[:-1])
-    borders = np.concatenate([[-np.inf], (centers[1:] + centers[:-1]) / 2, [np.inf]])
-    start = 0
-    while start < len(model):
-        stop = len(model)
-        if stop - start > BLOCK:
-            earliest = start + BLOCK // 2
-            stop = earliest + int(np.argmax(gaps[earliest - 1 : start + BLOCK]))
-        left = min(borders[start], centers[start] - 2 * widths[start])
-        right = max(borders[stop], centers[stop - 1] + 2 * widths[stop - 1])
-        low, high = np.searchsorted(trace.axis, (left, right))
-        part = slice(max(low - 2, 0), high + 2)
-        residual, gratings = model.residual[part], model.gratings[start:stop]
-        block = replace(model, trace=replace(trace, axis=trace.axis[part]), gratings=gratings)
-        local = replace(block.trace, samples=residual + block.levels(gratings))
-        rss = float(residual @ residual)
-        yield replace(block, trace=local, floor=NO_TERMS, residual=residual, rss=rss)
-        start = stop
-
-
-def in_blocks(model: Model, change: Callable[[Model], Model]) -> Model:
-    """The fit after `change` has had its turn at each block; `model` itself if it changed none."""
-    pieces, changed = [], False
-    for index, block in enumerate(blocks(model)):
-        if block is model:
-            return change(model)
-        better = change(block)
-        changed |= better is not block
-        gratings = better.gratings.copy()
-        if not model.shared:
-            labels = np.unique(gratings[:, GROUP], return_inverse=True)[1]
-            gratings[:, GROUP] = labels + 4 * BLOCK * index
-        gratings[:, FORM] = model.gratings[0, FORM]
-        pieces.append(gratings)
-    return model.fit(np.concatenate(pieces)) if changed else model

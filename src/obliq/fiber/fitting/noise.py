@@ -51,7 +51,7 @@ class _Scan(NamedTuple):
 
     places: Floats
     scores: Floats
-    #: That of the scores, on the high side.
+    #: That of the scores, on the high side by about its own error.
     variance: float
     #: Whether it is clearly more than white noise has.
     clear: bool
@@ -155,7 +155,7 @@ class Noise:
             boxes = min(self.trace.span / length, len(self.residual))
             freedom = max(boxes / 3, 1)  # quantiles waste about two thirds
             clear = variance > self.fine * by_chance(freedom)
-            self._scans[index] = _Scan(places, scores, variance * (1 + freedom**-0.5), clear)
+            self._scans[index] = _Scan(places, scores, variance * (1 + 2 / freedom**0.5), clear)
         return self._scans[index]
 
 

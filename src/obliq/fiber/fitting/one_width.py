@@ -10,7 +10,6 @@ from obliq.fiber.fitting.evidence import advantage, best
 from obliq.fiber.fitting.floor import spline, with_best_floor
 from obliq.fiber.fitting.model import Model
 from obliq.fiber.fitting.noise import CHANCE
-from obliq.fiber.fitting.shapes import reshaped
 from obliq.fiber.fitting.trace import Trace
 from obliq.fiber.kernels.search import search
 from obliq.fiber.kernels.terms import CENTER, WIDTH
@@ -42,7 +41,7 @@ def rivals(outline: Model) -> list[Model]:
     if not len(outline):
         return []
     shared = outline if outline.shared else counting.tied(outline)
-    if not _is_searchable(outline) or _is_settled(outline, shared):
+    if not is_searchable(outline) or _is_settled(outline, shared):
         return [shared]
     path = _search(_afresh(shared), len(outline) + MAX_HIDDEN)
     found = counting.thin(with_best_floor(best(path[min(len(outline), len(path)) // 2 :])))
@@ -56,12 +55,13 @@ def rivals_of_count(model: Model) -> list[Model]:
     if not len(model):
         return []
     shared = counting.tied(model)
-    if not _is_searchable(model) or _is_settled(model, shared):
+    if not is_searchable(model) or _is_settled(model, shared):
         return [shared]
     return [shared, _search(_afresh(shared), len(model), exactly=True)[-1]]
 
 
-def _is_searchable(model: Model) -> bool:
+def is_searchable(model: Model) -> bool:
+    """Whether the search can take so many gratings."""
     return len(model) <= (MAX_COMPRESSED_GRATINGS if model.trace.compressed else MAX_SEARCHED)
 
 
@@ -77,7 +77,7 @@ def _is_settled(model: Model, shared: Model) -> bool:
 def _afresh(model: Model) -> Model:
     """`model` with its family's usual member, since merged gratings may have misled the fit."""
     bends = isinstance(model.pulse, Family) and model.bends
-    return reshaped(model, type(model.pulse)()) if bends else model
+    return model.reshaped(type(model.pulse)()) if bends else model
 
 
 def _search(

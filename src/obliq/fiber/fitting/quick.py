@@ -27,7 +27,7 @@ GAUSSIAN = Gaussian()
 #: How a Gaussian changes on its way to a flat top, or, backwards, to long tails.
 FLATTENING = bend(FlatTop(2.0))
 #: A first answer is searched over again once it shows this share of what would refute it.
-UNEASY = 0.5
+UNEASY = 0.6
 #: The normal deviate that chance exceeds once in 50,000 times.
 RARE = 4.1
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from obliq.common.checks import Bools
-from obliq.fiber.fitting import counting, doubts, evidence
+from obliq.fiber.fitting import counting, doubts, neighbours
 from obliq.fiber.fitting.model import Model
 from obliq.fiber.fitting.noise import threshold, widening
 from obliq.fiber.fitting.selection import outsiders
@@ -65,5 +65,8 @@ def _unresolved(model: Model) -> set[int]:
     """The gratings that are not worth their price, and those that they overlap."""
     noise = model.noise
     faint = counting.worths(model) < noise.white * threshold(1, noise.freedom)
-    doubted = {*np.flatnonzero(faint).tolist(), *evidence.unmatched(model, counting.thin(model))[0]}
-    return doubted.union(*(evidence.overlapping(model, k) for k in doubted))
+    doubted = {
+        *np.flatnonzero(faint).tolist(),
+        *neighbours.unmatched(model, counting.thin(model))[0],
+    }
+    return doubted.union(*(neighbours.overlapping(model, k) for k in doubted))

@@ -11,6 +11,9 @@ from obliq.fiber.fitting.survey import first_model
 from obliq.fiber.fitting.trace import Trace
 from obliq.fiber.pulses import Gaussian, Pulse
 
+#: Clutter this many times the white noise is there whatever is fitted.
+RIPPLED = 10.0
+
 
 def choose(trace: Trace, pulse: Pulse | None, count: int | None) -> tuple[Model, list[Model]]:
     """The best fit with this shape and count, and the rivals that are worth comparing with it."""
@@ -44,7 +47,7 @@ def _candidates(trace: Trace, pulse: Pulse | None) -> list[Model]:
     """The best fit in each shape that has a chance, with one width and with many."""
     empty = Model(trace, Gaussian(), False, False, NO_TERMS, NO_TERMS, trace.samples)
     if pulse:
-        empty = replace(shapes.reshaped(empty, pulse), shared=pulse.width_range is not None)
+        empty = replace(empty.reshaped(pulse), shared=pulse.width_range is not None)
     if trace.compressed:
         first = first_model(empty, one_width.sketch(empty), noise_std=0.0)
     else:
@@ -56,8 +59,9 @@ def _candidates(trace: Trace, pulse: Pulse | None) -> list[Model]:
     leader = best(models)
     models.append(counting.thin(shapes.in_shape(leader, Gaussian())))
     # Gaussians can build up any peak, so their own count is believed only if it leaves nothing.
-    rippled = not leader.noise.is_white(leader.noise.clutter(first.widths.min()))
-    if not rippled or one_width.is_small(trace):
+    rippled = leader.noise.clutter(first.widths.min()) > RIPPLED * leader.noise.fine
+    hopeless = rippled and not counting.ill_fitted(leader) and not one_width.is_small(trace)
+    if one_width.is_searchable(first) and not hopeless:
         models += [model for model in _completions(first) if model.leaves_white_noise]
     return models
 

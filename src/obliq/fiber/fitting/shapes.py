@@ -5,23 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from obliq.fiber.fitting import counting
+from obliq.fiber.fitting.blocks import BLOCK, blocks
 from obliq.fiber.fitting.evidence import SHAPE_PRICE, advantage, best
 from obliq.fiber.fitting.floor import spline
-from obliq.fiber.fitting.model import Model, blocks
-from obliq.fiber.kernels.terms import FORM
-from obliq.fiber.pulses import Family, FlatTop, LongTailed, Pulse, UniformGrating
+from obliq.fiber.fitting.model import Model
+from obliq.fiber.pulses import FlatTop, LongTailed, Pulse, UniformGrating
 
 #: The rivals of the Gaussian.
 FAMILIES = (FlatTop(), UniformGrating(), LongTailed())
-
-
-def reshaped(model: Model, pulse: Pulse) -> Model:
-    """`model`, not yet fitted, with this shape. A family's open parameter is to be fitted."""
-    gratings, bends = model.gratings.copy(), False
-    gratings[:, FORM] = 0
-    if isinstance(pulse, Family) and pulse.form is None:
-        pulse, bends = pulse.with_form(pulse.limits[1]), True
-    return replace(model, pulse=pulse, bends=bends, gratings=gratings)
 
 
 def in_shape(model: Model, pulse: Pulse) -> Model:
@@ -29,9 +20,9 @@ def in_shape(model: Model, pulse: Pulse) -> Model:
     if isinstance(pulse, UniformGrating) and pulse.form is None:
         # Side lobes in the wrong places lead a fit astray, so it starts from the best of a few.
         strengths = np.geomspace(*pulse.limits[1:], 5)[:-1].tolist()
-        starts = [reshaped(model, pulse.with_form(each)).fit(linear=True) for each in strengths]
+        starts = [model.reshaped(pulse.with_form(each)).fit(linear=True) for each in strengths]
         return replace(min(starts, key=lambda start: start.rss), bends=True).fit()
-    model = reshaped(model, pulse)
+    model = model.reshaped(pulse)
     return counting.tied(model) if pulse.width_range and len(model) else model.fit()
 
 
@@ -43,7 +34,9 @@ def other_outlines(gaussian: Model) -> list[Model]:
     fits = [counting.thin(in_shape(block, family)) for family in FAMILIES]
     flat_top, winner = fits[0], best(fits)
     hopeful = [winner] if advantage(winner, block) > -SHAPE_PRICE / 2 else []
-    if not block.leaves_white_noise and flat_top not in hopeful:
-        hopeful.append(flat_top)  # a merged pair disguises flat tops, which Gaussians then build up
-    starts = [replace(reshaped(gaussian, fit.pulse), bends=True) for fit in hopeful]
+    # A merged pair disguises flat tops, which other shapes would then build up. Among many peaks it
+    # cannot sway the choice.
+    if len(gaussian) <= 2 * BLOCK and not winner.leaves_white_noise and flat_top not in hopeful:
+        hopeful.append(flat_top)
+    starts = [replace(gaussian.reshaped(fit.pulse), bends=True) for fit in hopeful]
     return [counting.outline(start.fit()) for start in starts]

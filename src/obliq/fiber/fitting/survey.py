@@ -8,7 +8,7 @@ import numpy as np
 
 from obliq.common.checks import Floats
 from obliq.common.errors import InputError
-from obliq.fiber.fitting import evidence
+from obliq.fiber.fitting import neighbours
 from obliq.fiber.fitting.floor import spline, with_best_floor
 from obliq.fiber.fitting.model import Model, new_gratings
 from obliq.fiber.fitting.trace import NARROWEST, quantile, roughness
@@ -75,12 +75,12 @@ def _peaks(axis: Floats, levels: Floats, noise_std: float) -> tuple[Floats, Floa
     bottom, extent = quantile(levels, 0.05), float(np.ptp(levels))
     found: list[tuple[float, float, float, float]] = []  # centre, width, height and top
     while len(levels) >= 5 and extent > 0:
-        swing = max(2 * math.sqrt(2 * math.log(len(levels))) * noise_std, evidence.DIP * extent)
+        swing = max(2 * math.sqrt(2 * math.log(len(levels))) * noise_std, neighbours.DIP * extent)
         turns, steps, finer = turning_points(levels, swing), np.gradient(axis), sorted(found)
         for left, peak, right in zip(turns[:-2:2], turns[1::2], turns[2::2], strict=False):
             top, height = levels[peak], levels[peak] - max(levels[left], levels[right])
             upper = left + np.flatnonzero(levels[left:right] > top - height / 2)
-            if top - bottom < evidence.WEAK * extent:
+            if top - bottom < neighbours.WEAK * extent:
                 continue
             if len(upper) < 3 and height < (top - bottom) / 2:
                 continue  # noise, which is stronger on a peak
@@ -93,7 +93,7 @@ def _peaks(axis: Floats, levels: Floats, noise_std: float) -> tuple[Floats, Floa
     centers, widths, heights, tops = np.reshape(found, (-1, 4)).T
     if not found:
         return new_gratings(heights, centers, widths), tops
-    narrow = widths <= HUMP * quantile(widths[heights >= evidence.WEAK * heights.max()], 0.5)
+    narrow = widths <= HUMP * quantile(widths[heights >= neighbours.WEAK * heights.max()], 0.5)
     return new_gratings(heights, centers, widths)[narrow], tops[narrow]
 
 

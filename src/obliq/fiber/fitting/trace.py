@@ -127,7 +127,7 @@ def _clipped(samples: Floats) -> Bools:
     if levels[0] > 0 and (ratio := np.diff(np.log(levels)).min()) < COARSEST_RATIO:
         step = max(step, ratio * levels[-1])  # saved in dB or to a few digits
     fall = levels[-1] - max(beside)
-    return top & (fall > max(CLIP_STEPS * step, CLIP_SHARE * np.ptp(levels)))
+    return top & bool(fall > max(CLIP_STEPS * step, CLIP_SHARE * np.ptp(levels)))
 
 
 def _glitches(samples: Floats) -> Bools:

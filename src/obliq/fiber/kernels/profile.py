@@ -10,7 +10,7 @@ PIECES = 64
 @kernel
 def reach(table: Floats) -> float:
     """How many widths from its centre the profile extends. It is zero beyond."""
-    return table.shape[0] / (2 * PIECES)
+    return len(table) / (2 * PIECES)
 
 
 @kernel(fastmath=REORDER)

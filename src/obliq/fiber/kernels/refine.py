@@ -24,7 +24,7 @@ HELD = 1e30
 
 @kernel
 def refine(
-    setup: Setup, start: Floats, steps: int, tolerance: float
+    setup: Setup, start: Floats, steps: int | np.int64, tolerance: float
 ) -> tuple[Floats, Floats, float, float]:
     """The terms after at most `steps` steps, their residual, its sum of squares, and a forecast.
 

@@ -2,6 +2,8 @@
 
 It grows the fit a grating at a time, by adding one where the residual is highest or by splitting
 one in two. A thorough search overshoots, drops gratings again, and keeps what improves an order.
+
+Constants are passed as NumPy scalars, since numba compiles a kernel again for each literal.
 """
 
 import numpy as np
@@ -150,7 +152,7 @@ def _drops(terms: Floats, floors: int) -> Floats:
 
 
 @kernel
-def _copy(terms: Floats, target: Floats, skipped: int) -> None:
+def _copy(terms: Floats, target: Floats, skipped: int | np.int64) -> None:
     """Copy `terms` to the top of `target`, but for row `skipped`."""
     row = 0
     for k in range(len(terms)):

@@ -110,7 +110,7 @@ def normal_equations(
         for j in range(first[c], c + 1):
             lo, hi = max(low[c], low[j]), min(high[c], high[j])
             normal[base[c] + j] = dot(columns, start[c] + lo, columns, start[j] + lo, hi - lo)
-    zero = np.int64(0)
+    zero = np.int64(0)  # a literal would make numba compile `dot` again
     return (
         residual,
         dot(residual, zero, residual, zero, len(residual)),
@@ -122,7 +122,7 @@ def normal_equations(
 
 
 @kernel(fastmath=REORDER)
-def dot(a: Floats, from_a: int, b: Floats, from_b: int, length: int) -> float:
+def dot(a: Floats, from_a: int | np.int64, b: Floats, from_b: int | np.int64, length: int) -> float:
     """The product of two stretches of one `length`, without the cost of slicing."""
     total = 0.0
     for i in range(np.uint64(max(length, 0))):
