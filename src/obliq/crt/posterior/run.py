@@ -17,6 +17,7 @@ from obliq.crt.posterior.setting import Setting
 # The chain's length runs from the least to the most as the doubt rises to a quarter.
 _LEAST_SWEEPS, _MOST_SWEEPS = 24, 160
 _MOST_REGROWN = 5
+_FIRST_SWEEPS = 4  # the work of growing one set and settling it
 # About what a residue 3 sigma away costs. Cheaper misses melt the right set, dearer ones trap.
 _CHEAP_MISS = 5.0
 _REGROUPING_SHARE = 0.2  # of the budget
@@ -44,14 +45,16 @@ class Run:
         self.found, self.trials, self.doubt, self.cut = empty_records(0, slots), 0, 0.0, False
         if not (slots and model.table.size):
             return
+        # Of lifting every value once and putting it back: first the matching, then the scans.
+        self._sweep_work = 8.0 * model.table.size * slots * slots
+        if _FIRST_SWEEPS * self._sweep_work > budget:
+            raise over_budget(_FIRST_SWEEPS * self._sweep_work / budget)
         self._cells = cells = find_cells(model, setting.miss, budget)
         if not len(cells.centers):
             return
-        # Of lifting every value once and putting it back.
-        self._sweep_work = slots * (cells.cost.size / 4 + 16 * model.table.size * slots)
-        if 4 * self._sweep_work > budget:
-            raise over_budget(4 * self._sweep_work / budget)
-        found = empty_records(min(8 * slots + 32, int(budget / self._sweep_work / 4)), slots)
+        self._sweep_work += slots * cells.cost.size / 4
+        affordable = 1 + int(budget / self._sweep_work / _FIRST_SWEEPS)
+        found = empty_records(min(8 * slots + 32, affordable), slots)
         by_cost = cells.alone.argsort()
         size, self.trials, self.doubt = search(model, cells, by_cost, self.state, start, found)
         self.found = Records(found.values[:size], found.std[:size], found.facts[:size])
