@@ -71,3 +71,10 @@ def test_a_real_frame_survives_compression_to_30_percent(real_data):
     assert fiber.estimate(phi @ frame, axis, phi=phi).centers == pytest.approx(
         FIRST_FRAME, abs=0.005
     )
+
+
+def test_the_floor_does_not_sink_to_make_gratings_of_side_lobes(real_data):
+    spectrum = read_spectrum(real_data / "fiber" / "hyperion_sidelobes.txt")
+    near = (spectrum.axis > 1548.8) & (spectrum.axis < 1551.29)
+    fit = fiber.estimate(spectrum.samples[near], spectrum.axis[near])
+    assert fit.centers == pytest.approx([1550.139], abs=0.01)

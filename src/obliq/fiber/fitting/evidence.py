@@ -103,8 +103,8 @@ def _surcharge(model: Model, k: int, peak: range, sure: float) -> float:
         whole = model.heights[peak].sum()
         return UNANCHORED * tolerance(model, whole, center, width, min(apart, ABUTTING))
     flaw = tolerance(model, height + model.heights[merged].max(), center, width, apart)
-    flaw *= 1 if anchored else UNANCHORED
-    return min(flaw, sure) if (model.widths[merged] == width).all() else flaw
+    surcharge = min(flaw, sure) if (model.widths[merged] == width).all() else flaw
+    return surcharge if anchored else UNANCHORED * surcharge
 
 
 def tolerance(model: Model, height: float, center: float, width: float, apart: float) -> float:

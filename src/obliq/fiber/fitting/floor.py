@@ -15,6 +15,8 @@ KNOT_WIDTHS = 4.0
 COVERED_WIDTHS = 1.5
 #: The price of each of the floor's terms, in noise variances.
 TERM_PRICE = 6.0
+#: How far, as a share of the range, errors of shape may press the floor below zero and the data.
+SUNKEN = 0.03
 #: The floor may take at most this share of the samples' degrees of freedom.
 MAX_SHARE = 0.125
 
@@ -44,8 +46,17 @@ def with_best_floor(model: Model, *, linear: bool = False) -> Model:
         else:
             floor[:, HEIGHT] = np.interp(floor[:, CENTER], axis, level)
             fits.append(model.fit(floor=floor, linear=linear))
+    fits = [fit for fit in fits if not _is_sunken(fit)]
     noise = min(fits, key=lambda fit: fit.rss).noise
     return min(fits, key=lambda fit: fit.rss + noise.white * floor_price(fit))
+
+
+def _is_sunken(model: Model) -> bool:
+    """Whether the floor lies below both zero and the data, to make room for false gratings."""
+    if model.trace.compressed or not len(model.floor):
+        return False
+    samples = model.trace.samples
+    return bool(model.levels(model.floor).min() < min(samples.min(), 0) - SUNKEN * np.ptp(samples))
 
 
 def _floors(model: Model) -> Iterator[Floats]:
