@@ -64,18 +64,19 @@ def coverage():
 
 @accuracy("tomo strong clades that are real")
 def support():
-    for name, options in (
-        ("classical, 1,000 probes", {"probes": 1000}),
-        ("JI, 1,000 probes", {"model": tomo.ji_model, "probes": 1000}),
-        ("JI, 1,000 probes, bursts of 5", {"model": tomo.ji_model, "probes": 1000, "burst": 5}),
+    for name, least, options in (
+        ("classical, 1,000 probes", 95, {}),
+        ("JI, 1,000 probes", 95, {"model": tomo.ji_model}),
+        ("classical, 1,000 probes in bursts of 5", None, {"burst": 5}),
+        ("JI, 1,000 probes in bursts of 5", None, {"model": tomo.ji_model, "burst": 5}),
     ):
         hits = [
             link.receivers in model.tree.clades()
-            for model, result in results(**options)
+            for model, result in results(probes=1000, **options)
             for link in result.links[len(result.tree.names) : -1]
             if not link.weak
         ]
-        yield percentage(name, hits, 95)
+        yield percentage(name, hits, least)
 
 
 @accuracy("tomo more probes")

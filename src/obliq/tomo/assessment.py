@@ -6,7 +6,7 @@ import numpy as np
 
 from obliq.common.checks import Floats
 from obliq.tomo.links.losses import estimate_losses
-from obliq.tomo.links.shortfall import probes_needed
+from obliq.tomo.links.shortfall import probes_for_loss, probes_needed
 from obliq.tomo.links.support import clade_support
 from obliq.tomo.links.timeline import loss_over_time
 from obliq.tomo.links.verdict import confront
@@ -83,9 +83,9 @@ def _nothing_placed(problem: Problem, tree: Tree, method: str) -> Result:
     doubts = list(_receiver_doubts(problem))
     if "lost nothing" in problem.unplaced.values():
         doubts.append(
-            f"Only loss reveals the tree, and {probes:,} probes can miss any below"
-            f" {min(3 / probes, 1):.2%}; it takes about 10,000 more probes to map links that lose"
-            " 0.2%, and ten times as many for a tenth of that."
+            f"Only loss reveals the tree, and {probes:,} probes can miss a loss of one in"
+            f" {max(probes // 3, 1):,}. To map links that lose so little, send about"
+            f" {probes_for_loss(min(3 / probes, 1)):,} more probes."
         )
     return Result(
         tree=tree,
@@ -111,12 +111,15 @@ def _receiver_doubts(problem: Problem) -> Iterator[str]:
 
 def _link_doubts(links: Sequence[Link], verdict: Verdict | None) -> Iterator[str]:
     refuted = verdict.refuted if verdict else ()
-    if weak := [link.receivers for link in links if link.weak and link.receivers not in refuted]:
+    if verdict and verdict.contradicted:
+        yield "The losses assume the given tree, and are off where it is wrong."
+    standing = [link for link in links if link.receivers not in refuted]
+    if weak := [link.receivers for link in standing if link.weak]:
         if verdict:
             yield f"Too little loss is shared to confirm {several(weak)}."
         else:
             yield f"Support is under {STRONG_SUPPORT} for {several(weak)}."
-    if dependent := [link.receivers for link in links if link.dependent]:
+    if dependent := [link.receivers for link in standing if link.dependent]:
         yield (
             f"The branches of {several(dependent)} do not lose independently. The loss shown above"
             " them is at or just below the node where they part, and the intervals allow for both."

@@ -137,15 +137,14 @@ def _diagram(result: Result) -> list[str]:
         stems[node] = stems[parent] + ("   " if last else "│  ") * (depth <= _MAX_INDENT)
         stem = stems[parent] + (f"[level {depth}] " if depth > _MAX_INDENT else "")
         label = printable(link.name) or f"({len(link.receivers):,} receivers)"
-        marks = ["ruled out" if link.receivers in refuted else "weak"] * link.weak
-        marks += ["at or just below"] * link.dependent
+        marks = ["weak"] * link.weak + ["at or just below"] * link.dependent
         rows.append(
             (
                 f"{stem}{'└' if last else '├'}{'╌' if link.weak else '─'} {label}",
                 percent(link.loss),
                 _interval(link),
                 f"{link.support:.2f}" if tree.children[node] and parent >= 0 else "",
-                ", ".join(marks),
+                "ruled out" if link.receivers in refuted else ", ".join(marks),
             )
         )
     name_width, *widths = (max(cell_len(row[k]) for row in rows) for k in range(4))

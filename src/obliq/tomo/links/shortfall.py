@@ -36,6 +36,15 @@ def probes_needed(judge: Judge, losses: Floats, any_weak: bool) -> int:
         wanted = judge.burstiness(family) * max(_DECISIVE / per_probe, _MIN_LOSSES / faint)
         factors.append(wanted / max(float(tried.mean()), 1.0))
     factor = max(float(np.median(factors)), 2.0 if any_weak else 1.0)
-    more = math.ceil((factor - 1) * judge.run.receptions.probes)
-    step: int = 10 ** (len(str(more)) - 1)
-    return -(-more // step) * step  # up to one significant figure
+    return _roughly((factor - 1) * judge.run.receptions.probes)
+
+
+def probes_for_loss(loss: float) -> int:
+    """Roughly how many probes it takes to map links whose mean `loss` is small."""
+    return _roughly(_MIN_LOSSES / (_FAINT_LINK * loss))
+
+
+def _roughly(count: float) -> int:
+    """`count`, rounded up to one significant figure."""
+    step: int = 10 ** (len(str(math.ceil(count))) - 1)
+    return math.ceil(count / step) * step

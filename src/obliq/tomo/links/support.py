@@ -18,8 +18,8 @@ def clade_support(judge: Judge, branches: Sequence[Branch]) -> Floats:
         for child in (child for child in node.children if child.children):
             for batch, place in enumerate(around_link(node, child)):
                 # The first move dissolves the clade, and is the same in every batch.
-                rivals[child] += judge.gains(place)[2 if batch else 1 :].tolist()
+                rivals[child] += judge.gains(place, wary=True)[2 if batch else 1 :].tolist()
         for place in judge.flattenings(node):
             for fork in place.forks[:-1]:
-                rivals[fork].append(judge.gains(place)[1])
+                rivals[fork].append(judge.gains(place, wary=True)[1])
     return np.exp([-np.logaddexp.reduce([0.0, *rivals[node]]) for node in branches])

@@ -62,7 +62,7 @@ class Judge:
         """The chance that the children of `node` do not lose independently."""
         if not 2 < len(node.children) <= WIDEST:
             return 0.0
-        gain = self._weigh(next(among_children(node)), WIDEST)[1][0, -1]
+        gain = self._weigh(next(among_children(node)), WIDEST, False)[1][0, -1]
         odds = gain + math.log(self.dependent_share / (1 - self.dependent_share))
         return (1 + math.tanh(odds / 2)) / 2
 
@@ -73,18 +73,19 @@ class Judge:
             self._burstiness[key] = shared_burstiness(self.run, siblings)
         return self._burstiness[key]
 
-    def gains(self, place: Neighbourhood, widest: int = WIDEST) -> Floats:
+    def gains(self, place: Neighbourhood, widest: int = WIDEST, *, wary: bool = False) -> Floats:
         """The log posterior odds of each tree of `place` against the present one.
 
-        At most `widest` siblings may lose dependently.
+        At most `widest` siblings may lose dependently. With `wary`, bursts are taken to be those
+        of siblings that lose together, which last about twice as long as chance overlaps.
         """
         _, prior = _prior(place.moves, place.hidden())
-        gains: Floats = self.evidence(place, widest) + prior - prior[0]
+        gains: Floats = self.evidence(place, widest, wary=wary) + prior - prior[0]
         return gains
 
-    def evidence(self, place: Neighbourhood, widest: int = WIDEST) -> Floats:
+    def evidence(self, place: Neighbourhood, widest: int = WIDEST, *, wary: bool = False) -> Floats:
         """`gains` without the prior on trees."""
-        independent, dependent = self._weigh(place, widest)
+        independent, dependent = self._weigh(place, widest, wary)
         degrees, _ = _prior(place.moves, place.hidden())
         share = self.dependent_share
         mixed = np.logaddexp(math.log1p(-share), math.log(share) + dependent)
@@ -116,17 +117,19 @@ class Judge:
             if len(opened) > 2:
                 yield choice[1]
 
-    def _weigh(self, place: Neighbourhood, widest: int) -> tuple[Floats, Floats]:
+    def _weigh(self, place: Neighbourhood, widest: int, wary: bool) -> tuple[Floats, Floats]:
         """What `weigh_layouts` says of the trees of `place`."""
         hidden = place.hidden()
-        key = (place.moves, widest, tuple(map(bool, hidden)), *(u.members for u in place.units))
+        burstiness = max(map(self.burstiness, place.families))
+        burstiness += wary * (burstiness - 1)
+        members = tuple(unit.members for unit in place.units)
+        key = (place.moves, members, widest, burstiness, *map(bool, hidden))
         if key in self._evidence:
             return self._evidence[key]
         layouts = place.moves.layouts
         degrees, _ = _prior(place.moves, hidden)
         free = (degrees > 2) & (degrees <= widest) & (degrees == place.moves.degrees)
         patch = self.run.patch(place.units, layouts.shape[1])
-        burstiness = max(map(self.burstiness, place.families))
         data = (patch.rows, patch.starts, patch.cover, burstiness, self.loss_prior)
 
         # The present tree and, around a link, the one without it.
