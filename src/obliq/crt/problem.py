@@ -189,7 +189,8 @@ def _padded(rows: Floats | list[list[Any]], width: int) -> Floats:
 
 
 def _folded(table: Floats, moduli: Floats, mirrored: bool) -> Floats:
-    table = table % moduli % moduli  # once gives the modulus itself for a tiny negative residue
+    table = table % moduli
+    table[table == moduli] = 0  # which a tiny negative residue rounds to
     return np.minimum(table, moduli - table) if mirrored else table
 
 

@@ -78,6 +78,17 @@ def test_too_many_sets_to_count_still_get_their_true_confidence():
     assert solution.confidence == pytest.approx(5.0**-3)
 
 
+def test_a_search_that_was_cut_short_is_not_called_a_contradiction():
+    solution = crt.decode([range(1, 6)] * 2, [23, 29], sigma=0, effort=5e-5)
+    assert len(solution.values) == 5
+    assert solution.ambiguous
+
+
+def test_more_numbers_than_residues_is_no_contradiction():
+    solution = crt.decode([[3], [7]], [7, 11], sigma=0, count=2)
+    assert 73 in solution.values
+
+
 def test_a_hopeless_search_is_refused():
     with pytest.raises(InputError, match="work budget"):
         crt.decode([range(100)] * 5, PRIMES, sigma=0, effort=0.01)

@@ -49,25 +49,23 @@ def _reprice(state: Matching, row: int, size: int) -> bool:
 
     Returns False if some values would gain by passing their residues round in a circle.
     """
-    miss = state.cost.shape[2] - 1
+    cost, owner, price = state.cost[row], state.owner[row], state.price[row]
+    fallback, miss = state.fallback[row], cost.shape[1] - 1
     for j in range(size):
-        slot = state.owner[row, j]
-        taken = slot >= 0
-        state.price[row, j] = state.cost[row, slot, miss] - state.cost[row, slot, j] if taken else 0
-        state.fallback[row, j] = miss
+        price[j] = cost[owner[j], miss] - cost[owner[j], j] if owner[j] >= 0 else 0.0
+        fallback[j] = miss
     for _ in range(size + 1):
         stable = True
         for j in range(size):
-            slot = state.owner[row, j]
-            if slot < 0:
+            if owner[j] < 0:
                 continue
-            least = state.price[row, j] + state.cost[row, slot, j] - _NEGLIGIBLE
+            options = cost[owner[j]]
+            best, least = j, price[j] + options[j] - _NEGLIGIBLE
             for k in range(size):
-                moved = state.cost[row, slot, k] + state.price[row, k]
-                if moved < least:
-                    least, stable = moved - _NEGLIGIBLE, False
-                    state.price[row, j] = moved - state.cost[row, slot, j]
-                    state.fallback[row, j] = k
+                moved = options[k] + price[k]
+                best, least = (k, moved) if moved < least else (best, least)
+            if best != j:
+                price[j], fallback[j], stable = least - options[j], best, False
         if stable:
             return True
     return False

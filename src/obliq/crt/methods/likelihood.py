@@ -57,18 +57,20 @@ def _in_integers(
 ) -> Solution:
     """Solve exactly if every residue can be explained; otherwise allow for errors."""
     floats_do = rounding_noise(problem.span, problem.moduli) < _FINE_ENOUGH
+    sizes = {*problem.sizes.tolist(), problem.count} - {None}
+    errors_expected = bool(problem.miss or problem.false_alarms or len(sizes) > 1)
     try:
         if solution := explain_all(problem, integers, budget / 10 if floats_do else budget):
             return solution
     except BudgetError:
         if problem.sigma is not None and not floats_do:
             raise
+        errors_expected = True  # nothing is ruled out, so whatever floats find must stand
     if problem.sigma is None:
         return _in_floats(problem, resolution, budget)
     if not floats_do:
         return explain_most(problem, integers, budget)
 
-    errors_expected = bool(problem.miss or problem.false_alarms or np.ptp(problem.sizes))
     errors_possible = len(problem.moduli) > 2 and (problem.miss, problem.false_alarms) != (0, 0)
     if errors_expected or errors_possible:
         inside = (integers.low - 0.5, integers.high - 0.5)  # so that each integer counts whole

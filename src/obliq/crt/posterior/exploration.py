@@ -55,7 +55,8 @@ class Exploration:
             self._refit()
         if self._refusal and self._evidence() < _PLAUSIBLE:
             raise self._refusal
-        self.unsettled = self._escape() or self.run.cut
+        unexplored = self._refusal is not None and not self._best().fit.clean
+        self.unsettled = self._escape() or self.run.cut or unexplored
         self.belief = self._conclude()
 
     def _survey(self) -> bool:

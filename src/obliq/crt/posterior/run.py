@@ -22,6 +22,8 @@ _FIRST_SWEEPS = 4  # the work of growing one set and settling it
 _CHEAP_MISS = 5.0
 _REGROUPING_SHARE = 0.2  # of the budget
 
+_NO_RECORDS = empty_records(0, 0)
+
 
 class Run:
     """A search at `setting`, which begins with the values `start`.
@@ -42,7 +44,7 @@ class Run:
         self.model, self.setting, self._budget = model, setting, budget
         self.state = empty_matching(model)
         slots = len(model.arrival)
-        self.found, self.trials, self.doubt, self.cut = empty_records(0, slots), 0, 0.0, False
+        self.found, self.trials, self.doubt, self.cut = _NO_RECORDS, 0, 0.0, False
         if not (slots and model.table.size):
             return
         # Of lifting every value once and putting it back: first the matching, then the scans.
