@@ -97,7 +97,7 @@ def more_gratings(scale: int) -> Callable[[], Any]:
 @cores("fiber-peaks-batch")
 def many_files() -> Callable[[], Any]:
     folder = tempfile.TemporaryDirectory()
-    for seed in range(120):
+    for seed in range(60):
         frame = array_frame(5, 1000, seed, pulse=fiber.FlatTop(4))
         np.savetxt(Path(folder.name, f"{seed}.txt"), np.column_stack([frame.axis, frame.samples]))
 
