@@ -28,7 +28,7 @@ def missing_doubts(missing: Bools, labels: Sequence[str], thing: str) -> list[st
     """Sentences on the frames that have no `thing` at all, and on the columns that lack more."""
     if not missing.any():
         return []
-    empty = missing.all(axis=1)
+    empty = np.asarray(missing.all(axis=1))
     doubts = [f"There is no {thing} in {stretches(empty)}."] if empty.any() else []
     lost = np.flatnonzero(missing.sum(axis=0) > empty.sum())
     doubts += [f"{labels[k]} is missing in {stretches(missing[:, k])}." for k in lost[:LISTED]]

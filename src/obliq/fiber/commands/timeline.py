@@ -27,7 +27,7 @@ def reading_columns(readings: Readings) -> list[Column]:
 def write_timeline(
     path: Path, frames: int, clock: Clock, labels: Sequence[str] | None, columns: Sequence[Column]
 ) -> None:
-    """A row per frame: its number, its source and time where known, and each value with its error."""
+    """A row per frame: its number, its source and time if known, and each value and error."""
     known = {"source": labels, "time": clock.stamps, "time_s": clock.seconds}
     table: list[tuple[str, Any]] = [("frame", range(1, frames + 1))]
     table += [(name, cells) for name, cells in known.items() if cells is not None]

@@ -127,7 +127,9 @@ def _read(
     paths = [path for path in list_files(files) if path in named or path.resolve() not in taken]
     if not paths:
         raise InputError("the folder holds no frames", files[0])
-    if len(paths) == 1 and column is None:
+    if len(paths) == 1 and column is not None:
+        raise InputError("every trace of one file is a frame; --column is for several", paths[0])
+    if len(paths) == 1:
         return read_frames(paths[0], reading)
     with progress_bar("reading") as advance:
         return read_exports(paths, reading, column=column, named=files, progress=advance)

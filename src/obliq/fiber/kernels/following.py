@@ -8,6 +8,7 @@ from obliq.common.checks import Floats, Ints
 from obliq.common.jit import REORDER, kernel
 from obliq.fiber.kernels.memory import APART, LEVEL, PARTING, SPREAD, Memory, coast, learn, surprise
 from obliq.fiber.kernels.scan import BOX, box_scores
+from obliq.fiber.kernels.sparse_model import INNER
 from obliq.fiber.kernels.terms import CENTER, HEIGHT, WIDTH, dot
 from obliq.fiber.kernels.tied import FITTED, Linear, Scene, Solution, fit_tied
 
@@ -50,17 +51,14 @@ def follow(
         linear, fit = fit_tied(scene, linear, frame, mean, mean, variance, weight)
         if not _as_expected(scene, memory, fit):
             return linear, t
-        stray = _stray_peak(scene, variance, fit.residual)
+        missing = False
+        for k in range(len(memory.age)):
+            missing |= variance[k, HEIGHT] == 0
+        stray = _stray_peak(scene, variance, fit.residual) if missing else 0.0
         if stray > FOUND * weight:
             return linear, t
         accept(scene, memory, fit, linear.first, stray, record, misfit, shift + t)
     return linear, len(frames)
-
-
-@kernel(_nrt=False)
-def freedom(scene: Scene) -> float:
-    """The samples of a frame, less its centres, its floor and about half a tied value each."""
-    return max(len(scene.setup.samples) - len(scene.terms) - 0.5 * len(scene.limits), 1.0)
 
 
 @kernel(_nrt=False)
@@ -73,11 +71,11 @@ def is_sound(scene: Scene, values: Floats, alone: Floats, k: int) -> bool:
     )
 
 
-@kernel(fastmath=REORDER, _nrt=False)
+@kernel(fastmath=REORDER, **INNER)
 def _as_expected(scene: Scene, memory: Memory, fit: Solution) -> bool:
     mean, variance, noise = memory.mean, memory.variance, memory.noise
-    spread = math.sqrt(max(noise[SPREAD], 2 / freedom(scene)))
-    if not (fit.converged and fit.squares < freedom(scene) * noise[LEVEL] * (1 + 5 * spread)):
+    spread = math.sqrt(max(noise[SPREAD], 2 / scene.freedom))
+    if not (fit.converged and fit.squares < scene.freedom * noise[LEVEL] * (1 + 5 * spread)):
         return False
     for k in range(len(memory.age)):
         if variance[k, HEIGHT]:
@@ -96,21 +94,18 @@ def _as_expected(scene: Scene, memory: Memory, fit: Solution) -> bool:
     return True
 
 
-@kernel
+@kernel(no_cpython_wrapper=True)
 def _stray_peak(scene: Scene, variance: Floats, residual: Floats) -> float:
-    """The most that a missing grating could take off the sum of squares; 0 if none is missing."""
+    """The most that a missing grating could take off the sum of squares."""
     width, least, most = np.inf, np.inf, 0.0
     for k in range(len(scene.limits)):
         if not variance[k, HEIGHT]:
             width = min(width, scene.terms[k, WIDTH])
             least = min(least, scene.limits[k, LEAST_HEIGHT])
-    if width < np.inf:
-        _, scores, heights = box_scores(
-            scene.setup.axis, scene.sums, residual, BOX * width, width / 4
-        )
-        for i in range(len(scores)):
-            if heights[i] > least:
-                most = max(most, scores[i] * scores[i])
+    _, scores, heights = box_scores(scene.setup.axis, scene.sums, residual, BOX * width, width / 4)
+    for i in range(len(scores)):
+        if heights[i] > least:
+            most = max(most, scores[i] * scores[i])
     return most
 
 
@@ -129,7 +124,7 @@ def accept(
 
     `stray` is the part of its sum of squares that may be a missing grating, and so is no noise.
     """
-    axis, count = scene.setup.axis, freedom(scene)
+    axis, count = scene.setup.axis, scene.freedom
     misfit[t] = math.sqrt(fit.squares / count)
     level = max((fit.squares - stray) / count, scene.least_noise)
     ratio = level / memory.noise[LEVEL]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from obliq.common.checks import Floats, Ints
 from obliq.common.jit import REORDER, kernel
+from obliq.fiber.kernels.sparse_model import INNER
 from obliq.fiber.kernels.terms import CENTER, HEIGHT, WIDTH
 from obliq.fiber.kernels.tied import FITTED, Scene, Solution
 
@@ -53,7 +54,7 @@ def surprise(value: float, left: float, mean: float, variance: float) -> float:
     return (value - mean) ** 2 / max(variance - left, 1e-4 * variance) if variance else 0.0
 
 
-@kernel(fastmath=REORDER, _nrt=False)
+@kernel(fastmath=REORDER, **INNER)
 def learn(scene: Scene, memory: Memory, fit: Solution, first: Ints, level: float) -> None:
     """Take in a frame whose residual has the variance `level`. `first` is that of its `Linear`."""
     mean, variance, drift, noise = memory.mean, memory.variance, memory.drift, memory.noise
@@ -80,7 +81,7 @@ def learn(scene: Scene, memory: Memory, fit: Solution, first: Ints, level: float
     _predict(memory, first)
 
 
-@kernel(fastmath=REORDER, _nrt=False)
+@kernel(fastmath=REORDER, **INNER)
 def _learn_motion(memory: Memory, k: int, center: float, left: float) -> None:
     """Update one grating's alpha-beta filters, which start as least-squares lines."""
     motion, width, age = memory.motion, memory.mean[k, WIDTH], memory.age[k]
@@ -103,7 +104,7 @@ def _learn_motion(memory: Memory, k: int, center: float, left: float) -> None:
     memory.age[k] = age + 1
 
 
-@kernel(_nrt=False)
+@kernel(**INNER)
 def _best_filter(motion: Floats, k: int) -> int:
     best = len(FADING) - 1
     for f in range(len(FADING)):
@@ -112,7 +113,7 @@ def _best_filter(motion: Floats, k: int) -> int:
     return best
 
 
-@kernel(fastmath=REORDER, _nrt=False)
+@kernel(fastmath=REORDER, **INNER)
 def _predict(memory: Memory, first: Ints) -> None:
     """Set the expected centres, and tie those that will overlap."""
     mean, variance, motion = memory.mean, memory.variance, memory.motion

@@ -11,17 +11,23 @@ import numpy as np
 from obliq.common.checks import Floats, Ints
 from obliq.common.jit import REORDER, kernel
 from obliq.fiber.kernels.skyline import factor, invert, solve
+from obliq.fiber.kernels.sparse_model import INNER
 from obliq.fiber.kernels.terms import CENTER, HEIGHT, WIDTH, Setup, dot, jacobian, normal_equations
 
 #: The columns of a table of parameters.
 FITTED = 3
-STEPS = 25
+#: The most steps in a fit, and how often in a row one that led uphill is cut short.
+STEPS, RETREATS = 25, 4
+#: A factor serves until a tie's weight has changed by this share.
+STALE = 0.15
 #: The largest step of a centre, and of a width, in widths.
 LONGEST_STEP = 0.35
 #: A linear model serves while its error, of second order, is about this share of the noise's ...
-CURVATURE = 0.15
+CURVATURE = 0.25
 #: ... and for no step beyond this share of a width or a height.
-LONGEST_LINEAR = 0.05
+LONGEST_LINEAR = 0.07
+#: So many samples at exactly the highest level were clipped.
+CLIPPED = 3
 #: The weight that holds a parameter whose variance is zero.
 PINNED = 1e100
 
@@ -43,12 +49,16 @@ class Scene(NamedTuple):
     colour: float
     #: The variance below which noise cannot be told from rounding.
     least_noise: float
+    #: The degrees of freedom of a frame's residual.
+    freedom: float
 
 
 class Linear(NamedTuple):
-    """The model near the parameters `at`; the other fields are as in `linearize`."""
+    """The model near the parameters `at`, as `jacobian` and `normal_equations` give it."""
 
     at: Floats
+    #: Whether it leaves out the clipped samples of one frame, and so serves no other.
+    clipped: bool
     #: What turns a frame into its residual.
     offset: Floats
     columns: Floats
@@ -56,6 +66,11 @@ class Linear(NamedTuple):
     normal: Floats
     first: Ints
     base: Ints
+    #: Kept by `fit_tied`: the ties' weights, the factor of the normal matrix with them, and the
+    #: weight that all but its own tie give each unknown (0 in the first until that is needed).
+    weights: Floats
+    lower: Floats
+    evidence: Floats
 
 
 class Solution(NamedTuple):
@@ -71,17 +86,34 @@ class Solution(NamedTuple):
 
 
 @kernel
-def linear_model(scene: Scene, at: Floats) -> Linear:
-    """The model near `at`."""
+def linear_model(scene: Scene, at: Floats, frame: Floats, ceiling: float) -> Linear:
+    """The model near `at`, without the samples at which `frame` reaches the `ceiling`."""
     terms, count = scene.terms.copy(), len(at) + 2 * len(scene.limits)
     for k in range(len(at)):
         for p in range(FITTED):
             terms[k, p] = at[k, p]
     columns, layout = jacobian(scene.setup, terms, scene.slots, count)
+    clipped = ceiling < np.inf
+    for c in range(count if clipped else 0):
+        for i in range(layout[0, c], layout[1, c]):
+            columns[layout[2, c] + i] *= frame[i] < ceiling
     offset, _, _, normal, first, base = normal_equations(
         scene.setup.samples, terms, scene.slots, columns, layout
     )
-    return Linear(at.copy(), offset, columns, layout, normal, first, base)
+    for i in range(len(frame) if clipped else 0):
+        offset[i] = offset[i] if frame[i] < ceiling else -frame[i]
+    kept = np.zeros(count), np.empty(len(normal)), np.empty(count)
+    return Linear(at.copy(), clipped, offset, columns, layout, normal, first, base, *kept)
+
+
+@kernel(**INNER)
+def _ceiling(frame: Floats) -> float:
+    """The level at which the detector clipped a full frame, or infinity."""
+    top, ties = -np.inf, 0
+    for i in range(len(frame)):
+        if frame[i] >= top:
+            top, ties = frame[i], ties + 1 if frame[i] == top else 1
+    return top if ties >= CLIPPED else np.inf
 
 
 @kernel(fastmath=REORDER)
@@ -98,25 +130,25 @@ def fit_tied(
 
     `linear` may be from any earlier frame. A variance of zero holds a parameter at its mean.
     """
-    slots, count = scene.slots, len(linear.first)
-    values, best, variances, alone = start.copy(), start.copy(), start.copy(), start.copy()
-    residual, right, no_damping = np.empty(len(frame)), np.empty(count), np.zeros(count)
-    lower = change = no_damping
+    slots, ceiling = scene.slots, np.inf if len(scene.setup.mixing) else _ceiling(frame)
+    values, variances, alone = start.copy(), start.copy(), start.copy()
+    residual, right = np.empty(len(frame)), np.empty(len(linear.first))
+    best, change = start, right
     least, retreats, converged = np.inf, 0, False
     for step in range(STEPS):
-        if step or not _holds(scene, linear, values, noise):
-            linear = linear_model(scene, values)
-        at, normal = linear.at, linear.normal.copy()
-        cost = _tie(slots, linear, frame, mean, variance, noise, residual, normal, right)
-        if cost > least and retreats < 4 and step < STEPS - 1:
+        if step or linear.clipped or ceiling < np.inf or not _holds(scene, linear, values, noise):
+            linear = linear_model(scene, values, frame, ceiling)
+        if _reweigh(slots, linear, variance, noise):
+            _factor(linear)
+        at, cost = linear.at, _downhill(slots, linear, frame, mean, residual, right)
+        if cost > least and retreats < RETREATS and step < STEPS - 1:
             retreats += 1
             for k in range(len(at)):
                 for p in range(FITTED):
                     values[k, p] = best[k, p] + 0.3 * (at[k, p] - best[k, p])
             continue
         least, best, retreats = cost, at, 0
-        lower = factor(normal, linear.first, linear.base, no_damping)
-        change, gain = solve(lower, linear.first, linear.base, right)
+        change, gain = solve(linear.lower, linear.first, linear.base, right)
         for k in range(len(at)):
             for p in range(FITTED):
                 c, longest = slots[k, p], LONGEST_STEP * at[k, WIDTH]
@@ -126,17 +158,18 @@ def fit_tied(
         converged = gain < 0.01 * noise or _holds(scene, linear, values, noise)
         if converged:
             break
-    squares = _advance(linear, change, residual)
-    inverse = invert(lower, linear.first, linear.base)
+    if not linear.evidence[0]:
+        _weigh_evidence(linear)
     for k in range(len(values)):
         for p in range(FITTED):
             c = max(slots[k, p], 0)
-            variances[k, p] = noise * inverse[linear.base[c] + c]
+            variances[k, p] = 1 / (linear.evidence[c] / noise + 1 / variance[k, p])
             alone[k, p] = noise / linear.normal[linear.base[c] + c]
+    squares = _advance(linear, change, residual)
     return linear, Solution(values, variances, alone, residual, squares, converged)
 
 
-@kernel(fastmath=REORDER, _nrt=False)
+@kernel(fastmath=REORDER, **INNER)
 def _holds(scene: Scene, linear: Linear, values: Floats, noise: float) -> bool:
     """Whether the linear model is as good as the true one at `values`."""
     at = linear.at
@@ -154,19 +187,47 @@ def _holds(scene: Scene, linear: Linear, values: Floats, noise: float) -> bool:
     return True
 
 
-@kernel(fastmath=REORDER, _nrt=False)
-def _tie(
-    slots: Ints,
-    linear: Linear,
-    frame: Floats,
-    mean: Floats,
-    variance: Floats,
-    noise: float,
-    residual: Floats,
-    normal: Floats,
-    right: Floats,
+@kernel(fastmath=REORDER, **INNER)
+def _reweigh(slots: Ints, linear: Linear, variance: Floats, noise: float) -> bool:
+    """Renew the ties' weights if one of them is stale, and say so."""
+    weights, stale = linear.weights, False
+    for renew in range(2):
+        for k in range(len(variance)):
+            for p in range(FITTED):
+                c, weight = slots[k, p], noise / variance[k, p] if variance[k, p] else PINNED
+                if c >= 0 and renew:
+                    weights[c] = weight
+                elif c >= 0 and abs(weights[c] - weight) > STALE * weight:
+                    stale = True
+        if not stale:
+            break
+    return stale
+
+
+@kernel(no_cpython_wrapper=True)
+def _factor(linear: Linear) -> None:
+    tied, base = linear.normal.copy(), linear.base
+    for c in range(len(base)):
+        tied[base[c] + c] += linear.weights[c]
+    lower = factor(tied, linear.first, base, np.zeros(len(base)))
+    for i in range(len(lower)):
+        linear.lower[i] = lower[i]
+    linear.evidence[0] = 0
+
+
+@kernel(no_cpython_wrapper=True)
+def _weigh_evidence(linear: Linear) -> None:
+    inverse, base = invert(linear.lower, linear.first, linear.base), linear.base
+    for c in range(len(base)):
+        weight = linear.weights[c]
+        linear.evidence[c] = max(1 / inverse[base[c] + c] - weight, 1e-9 * weight)
+
+
+@kernel(fastmath=REORDER, **INNER)
+def _downhill(
+    slots: Ints, linear: Linear, frame: Floats, mean: Floats, residual: Floats, right: Floats
 ) -> float:
-    """Fill `residual` and `right`, add the ties to `normal`, and return the cost times `noise`."""
+    """Fill `residual`, and `right` with the way down the cost. Returns the cost times the noise."""
     layout, offset, cost = linear.layout, linear.offset, 0.0
     for i in range(len(frame)):
         residual[i] = frame[i] + offset[i]
@@ -176,17 +237,14 @@ def _tie(
             c = slots[k, p]
             if c >= 0:
                 low, high, start = layout[0, c], layout[1, c], layout[2, c]
-                weight = noise / variance[k, p] if variance[k, p] else PINNED
                 gap = mean[k, p] - linear.at[k, p]
-                right[c] = (
-                    dot(linear.columns, start + low, residual, low, high - low) + weight * gap
-                )
-                normal[linear.base[c] + c] += weight
-                cost += weight * gap * gap
+                right[c] = dot(linear.columns, start + low, residual, low, high - low)
+                right[c] += linear.weights[c] * gap
+                cost += linear.weights[c] * gap * gap
     return cost
 
 
-@kernel(fastmath=REORDER, _nrt=False)
+@kernel(fastmath=REORDER, **INNER)
 def _advance(linear: Linear, change: Floats, residual: Floats) -> float:
     """Take a step's effect off the residual, and return its sum of squares."""
     columns, layout, squares = linear.columns, linear.layout, 0.0

@@ -108,11 +108,7 @@ def read_sampling(axis: Path | None, phi: Path | None, unit: AxisUnit | None) ->
     places = None if axis is None else _read_axis(axis, unit)
     if phi is None:
         return Sampling(places)
-    table = read_table(phi, columns=2)
-    indexed = table.width > 1 and len(table) > 2 and is_counter(table.numbers(0))
-    matrix = table.matrix(range(indexed, table.width))
-    if table.width > 2 and is_counter(matrix[0]):  # a header of column numbers
-        matrix = matrix[1:]
+    matrix = _read_matrix(phi)
     if places is not None and len(places.values) != matrix.shape[1]:
         raise InputError(
             f"phi needs a column for each of the axis's {len(places.values)} points, "
@@ -120,6 +116,17 @@ def read_sampling(axis: Path | None, phi: Path | None, unit: AxisUnit | None) ->
             phi,
         )
     return Sampling(places, matrix)
+
+
+def _read_matrix(path: Path) -> Floats:
+    """A table of numbers, less any numbering of its columns and rows."""
+    table = read_table(path, columns=2)
+    grid = table.matrix(range(table.width), missing=True)
+    top = int(table.width > 3 and is_counter(grid[0, 1:]))
+    left = int(table.width > 1 and len(table) > 3 and is_counter(grid[top:, 0]))
+    for row, column in np.argwhere(~np.isfinite(grid[top:, left:]))[:1].tolist():
+        raise table.error(top + row, f"column {left + column + 1} holds no finite number")
+    return grid[top:, left:]
 
 
 def _read_axis(path: Path, unit: AxisUnit | None) -> Axis:

@@ -1,7 +1,7 @@
 """Finding the traces, and the axis of each, among the columns of an instrument's export."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -31,9 +31,14 @@ class Trace:
     axis: int | None
 
 
+def is_wavelength(name: str) -> bool:
+    """Whether a column's name says that it holds wavelengths."""
+    return bool(_WAVELENGTH.search(name))
+
+
 def names_other_axis(name: str) -> bool:
     """Whether a column's name is that of an axis other than wavelength."""
-    return bool(_OTHER_AXIS.match(name)) and not _WAVELENGTH.search(name)
+    return bool(_OTHER_AXIS.match(name)) and not is_wavelength(name)
 
 
 def is_counter(values: Floats) -> bool:
@@ -57,22 +62,6 @@ def is_even(values: Floats) -> bool:
     return len(steps) >= MIN_SAMPLES - 1 and bool(0 < steps.max() / _WIDEST_GAP <= np.median(steps))
 
 
-def transposed(table: Table, skip: int = 0) -> Table:
-    """`table` with rows for columns, after its first `skip` columns."""
-    if table.grid is None:
-        grid = table.matrix(range(skip, table.width), missing=True).T
-    else:
-        grid = table.grid[:, skip:].T
-    return replace(
-        table,
-        names=("",) * grid.shape[1],
-        lines=np.full(len(grid), table.lines[0]),
-        cells=lambda: [[str(value) for value in column.tolist()] for column in grid.T],
-        grid=grid,
-        notes=(*table.notes, "Each row was read as one trace."),
-    )
-
-
 def find_traces(table: Table, *, bare: bool = False) -> list[Trace]:
     """The traces from left to right, each with the nearest axis before it.
 
@@ -82,11 +71,12 @@ def find_traces(table: Table, *, bare: bool = False) -> list[Trace]:
     if not columns:
         raise InputError("no column holds numbers")
     if len(columns) == 1:
-        if _WAVELENGTH.search(table.names[columns[0]]):
+        if is_wavelength(table.names[columns[0]]):
             raise InputError("there is a column of wavelengths, but none of levels")
         return [Trace(columns[0], None)]
     axes = _named_axes(table, columns) or _unnamed_axes(table, columns, bare)
-    if not axes and columns[0] > 0 and not bare:
+    sure = axes and (is_wavelength(table.names[axes[0]]) or _is_sweep(table, axes[0]))
+    if columns[0] > 0 and not (sure or bare):
         raise InputError(
             f"the first column should be the axis, but holds {table.text(0)[0][:40]!r} "
             "(a log of peak wavelengths is for `obliq fiber convert`)"
@@ -107,7 +97,7 @@ def find_traces(table: Table, *, bare: bool = False) -> list[Trace]:
 
 def _named_axes(table: Table, columns: list[int]) -> list[int]:
     """The columns that the header calls wavelengths, and that hold no levels at a wavelength."""
-    named = [c for c in columns if _WAVELENGTH.search(table.names[c])]
+    named = [c for c in columns if is_wavelength(table.names[c])]
     repeated = [c for c in named[1:] if _is_axis(table.numbers(c, missing=True))]
     return named[:1] + repeated
 
@@ -116,10 +106,10 @@ def _unnamed_axes(table: Table, columns: list[int], bare: bool) -> list[int]:
     """The first column, unless it is plainly no axis, and any that repeat it."""
     first, second = (table.numbers(column, missing=True) for column in columns[:2])
     axis = columns[0]
-    if is_counter(first) and first[0] in (0, 1) and len(columns) > 2 and _is_sweep_evenly(second):
+    if is_counter(first) and first[0] in (0, 1) and len(columns) > 2 and is_even_sweep(second):
         axis = columns[1]  # after the rows' numbers
     elif not is_sweep(first):
-        others = [c for c in columns[1:] if _is_sweep_evenly(table.numbers(c, missing=True))]
+        others = [c for c in columns[1:] if is_even_sweep(table.numbers(c, missing=True))]
         named = [c for c in columns if _is_named_axis(table, c)]
         if others or named:
             axis = (others or named)[0]
@@ -131,11 +121,16 @@ def _unnamed_axes(table: Table, columns: list[int], bare: bool) -> list[int]:
     ]
 
 
+def _is_sweep(table: Table, column: int) -> bool:
+    return is_sweep(table.numbers(column, missing=True))
+
+
 def _is_axis(values: Floats) -> bool:
     return is_sweep(values) or is_even(values)
 
 
-def _is_sweep_evenly(values: Floats) -> bool:
+def is_even_sweep(values: Floats) -> bool:
+    """Whether `values` run one way in about even steps."""
     return is_sweep(values) and is_even(values)
 
 
@@ -147,7 +142,7 @@ def _repeats(values: Floats, axis: Floats) -> bool:
     """Whether `values` are the same `axis` again, or another sweep over part of it."""
     if np.array_equal(values, axis, equal_nan=True):
         return True
-    return _is_sweep_evenly(values) and np.nanmin(axis) < np.nanmedian(values) < np.nanmax(axis)
+    return is_even_sweep(values) and bool(np.nanmin(axis) < np.nanmedian(values) < np.nanmax(axis))
 
 
 def _is_bookkeeping(table: Table, column: int) -> bool:

@@ -139,7 +139,7 @@ def _moment(text: str, order: DateOrder) -> datetime:
         return datetime.fromisoformat(text)
     except ValueError:
         # A zone's name is passed over: only an offset says how far it is from another's.
-        moment = parser.parse(text[:100], _NO_DATE, tzinfos=lambda _, offset: offset)
+        moment = parser.parse(text[:100], default=_NO_DATE, tzinfos=lambda _, offset: offset)
         moment.utcoffset()  # raises if it is a day or more
         return moment
 

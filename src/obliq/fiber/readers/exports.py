@@ -17,7 +17,8 @@ from obliq.fiber.gaps import LISTED
 from obliq.fiber.readers.axes import Axis
 from obliq.fiber.readers.dates import StampError
 from obliq.fiber.readers.frames import Frames, OnDisk, Reading, aligned
-from obliq.fiber.readers.spectra import read_traces, take_trace
+from obliq.fiber.readers.orientation import read_traces
+from obliq.fiber.readers.spectra import take_trace
 
 _STAMP_KEY = re.compile(
     r"\W*(?:(?:start|measurement|acquisition|saved?|test)[ _]?)?"

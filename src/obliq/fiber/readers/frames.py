@@ -14,10 +14,11 @@ from obliq.common.npy import is_npy, read_npy
 from obliq.common.table.cells import Kind, kind_of
 from obliq.fiber.readers import AxisUnit, DateOrder, Scale
 from obliq.fiber.readers.axes import Axis, Sampling
-from obliq.fiber.readers.columns import find_traces, is_even, is_sweep
+from obliq.fiber.readers.columns import find_traces, is_even_sweep
 from obliq.fiber.readers.dates import Clock, StampError, at_rate, read_stamps
 from obliq.fiber.readers.levels import to_power
-from obliq.fiber.readers.spectra import read_traces, scale_for, trace_levels
+from obliq.fiber.readers.orientation import read_traces
+from obliq.fiber.readers.spectra import scale_for, trace_levels
 
 #: A frame must reach over this share of the series' axis; it was cut off otherwise.
 LEAST_COVER = 0.9
@@ -46,7 +47,7 @@ class Reading:
 
 @dataclass(frozen=True)
 class OnDisk:
-    """Frames that are mapped anew for each piece, so that no more than a piece is ever in memory."""
+    """Frames that are mapped anew for each piece, so that only that piece is in memory."""
 
     shape: tuple[int, ...]
     mapping: Callable[[], NDArray[Any]]
@@ -98,9 +99,7 @@ def _is_table(array: NDArray[Any], sampling: Sampling) -> bool:
         return bool(array.shape[1] != sampling.length)
     # The level at one point may drift as evenly as an axis runs, but then so does the next.
     edges = np.array(array[:_GLANCE, :2].T, float), np.array(array[:2], float)
-    return any(
-        [is_sweep(line) and is_even(line) for line in lines] == [True, False] for lines in edges
-    )
+    return any([is_even_sweep(line) for line in lines] == [True, False] for lines in edges)
 
 
 def _from_array(path: Path, reading: Reading) -> Frames:
@@ -134,7 +133,7 @@ def _from_table(path: Path, reading: Reading) -> Frames:
     except StampError as error:
         raise InputError(f"in the header, {error.cause}") from None
     axis = axis.noting(*table.notes, *notes, *clock.notes)
-    return Frames(power, axis, clock, names if any(names) else None, [path])
+    return Frames(power, axis, clock, names if any(names) and not clock.stamps else None, [path])
 
 
 def bridged(power: Floats, axis: Floats, sampling: Sampling) -> Floats:
@@ -150,7 +149,7 @@ def bridged(power: Floats, axis: Floats, sampling: Sampling) -> Floats:
 
 def aligned(power: Floats, own: Axis, axis: Axis, sampling: Sampling) -> Floats:
     """One frame without gaps, and moved from its `own` axis to the series' if that is another."""
-    power = bridged(power[None], own.values, sampling)[0]
+    (power,) = bridged(power[None], own.values, sampling)
     if np.array_equal(own.values, axis.values):
         return power
     low, high = own.values.min(initial=np.inf), own.values.max(initial=-np.inf)

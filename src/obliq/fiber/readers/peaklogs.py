@@ -12,7 +12,7 @@ from obliq.common.table import Table, read_table
 from obliq.common.table.cells import Kind, kind_of
 from obliq.fiber.readers import AxisUnit, DateOrder
 from obliq.fiber.readers.axes import NANOMETRES, named_unit, optical_unit
-from obliq.fiber.readers.columns import is_counter
+from obliq.fiber.readers.columns import is_counter, is_even_sweep
 from obliq.fiber.readers.dates import DAY, Clock, StampError, at_rate, read_stamps
 from obliq.fiber.readers.levels import is_blank
 
@@ -57,10 +57,13 @@ def read_peak_log(
             if c not in stamped and (table.is_numeric(c) or not any(table.text(c)))
         }
         timer = _timer(table, numbers)
+        timed = bool(stamped) or timer is not None
         peaks = {c: _seen(values) for c, values in numbers.items() if c != timer}
         columns, found = _wavelength_columns(table, peaks, unit)
         with np.errstate(over="ignore"):
             centers = np.column_stack([peaks[c] for c in columns]) * NANOMETRES.get(found, 1)
+        if is_even_sweep(centers[:, 0]) and len(columns) == 1 and len(peaks) > 1 and not timed:
+            raise InputError("these are spectra, for `obliq fiber track`, and not a log of peaks")
         _refuse_shifted(table, centers)
         if rate is not None:
             clock = at_rate(rate, len(table))
@@ -85,7 +88,7 @@ def _holds_stamps(table: Table, column: int) -> bool:
 
 
 def _timer(table: Table, numbers: dict[int, Floats]) -> int | None:
-    """The column of times as numbers: a named one, or an unnamed first that rises unlike a row's."""
+    """The column of times as numbers: by its name or, without a header, a first that rises."""
     named = [c for c in numbers if _TIME.search(table.names[c])]
     if named or table.has_header or 0 not in numbers or len(numbers) == 1:
         return named[0] if named else None
@@ -162,7 +165,8 @@ def _elapsed(table: Table, column: int, values: Floats) -> Clock:
         unit = "ms"
     elif not found and SPREADSHEET_DAYS[0] < known.min() <= known.max() < SPREADSHEET_DAYS[1]:
         raise InputError(
-            f"{known[0]:g} may be seconds or a spreadsheet's days; call the column 'time (s)' or 'time (d)'"
+            f"{known[0]:g} may be seconds or a spreadsheet's days; "
+            "call the column 'time (s)' or 'time (d)'"
         )
     note = () if found else (f"Times were read from {name or 'the first column'!r}, as {unit}.",)
     with np.errstate(all="ignore"):

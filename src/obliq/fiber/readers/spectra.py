@@ -7,13 +7,13 @@ import numpy as np
 
 from obliq.common.checks import Floats
 from obliq.common.errors import InputError, blame
-from obliq.common.npy import is_npy
-from obliq.common.table import Table, read_table
+from obliq.common.table import Table
 from obliq.fiber.problem import MIN_SAMPLES
 from obliq.fiber.readers import AxisUnit, Scale
 from obliq.fiber.readers.axes import Axis, Sampling, read_sampling, with_unit
-from obliq.fiber.readers.columns import Trace, choose_trace, find_traces, is_sweep, transposed
+from obliq.fiber.readers.columns import Trace, choose_trace, find_traces, is_sweep
 from obliq.fiber.readers.levels import choose_scale, to_power
+from obliq.fiber.readers.orientation import read_traces
 
 
 @dataclass(frozen=True)
@@ -75,19 +75,6 @@ def read_spectrum(
     if sampling.phi is None:
         return Spectrum(power[kept], places.values[kept], None, places.unit, tuple(notes))
     return Spectrum(power[kept], places.values, sampling.phi[kept], places.unit, tuple(notes))
-
-
-def read_traces(path: Path, sampling: Sampling) -> Table:
-    """The file's table, turned if need be so that each trace is a column."""
-    table = read_table(path)
-    if sampling.length is not None:
-        in_rows = table.width == sampling.length and (len(table) != table.width or is_npy(path))
-    elif table.width < MIN_SAMPLES:
-        in_rows = False
-    else:  # an array is time first, unless it is a table with its axis
-        in_rows = len(table) < MIN_SAMPLES and not table.has_header
-        in_rows |= is_npy(path) and not is_sweep(table.numbers(0, missing=True))
-    return transposed(table) if in_rows else table
 
 
 def take_trace(

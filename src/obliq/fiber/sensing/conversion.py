@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from obliq.common.checks import Floats, floats
 from obliq.common.errors import InputError
-from obliq.fiber.gaps import first_values, missing_doubts
+from obliq.fiber.gaps import LISTED, first_values, missing_doubts
 from obliq.fiber.sensing.matching import match
 from obliq.fiber.sensing.result import Readings
 from obliq.fiber.sensing.sensors import (
@@ -227,11 +227,12 @@ def _notes(sensors: SensorSet, from_scatter: bool) -> tuple[str, ...]:
             s for s in gauges if s.compensator is None
         ],
     }
-    notes = [
-        f"For {', '.join(repr(s.name) for s in group[:5])}{' and others' * (len(group) > 5)}, {text}."
-        for text, group in groups.items()
-        if group
-    ]
+    notes = [f"For {_listed(group)}, {text}." for text, group in groups.items() if group]
     if from_scatter:
         notes.append("Standard errors come from the wavelengths' scatter from frame to frame.")
     return tuple(notes)
+
+
+def _listed(sensors: Sequence[Sensor]) -> str:
+    names = ", ".join(repr(sensor.name) for sensor in sensors[:LISTED])
+    return f"{names} and others" if len(sensors) > LISTED else names

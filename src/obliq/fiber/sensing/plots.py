@@ -13,6 +13,10 @@ from obliq.fiber.sensing.result import Readings
 
 #: A longer record is drawn by the extremes of its stretches, which looks the same.
 MAX_POINTS = 1500
+#: More curves than this get no band each.
+MAX_BANDS = 4
+#: A curve breaks where the record pauses for this many times its mean step.
+PAUSE = 10
 #: Colours, and then dashes, tell so many curves apart. More get no legend.
 STYLES = [(color, dashes) for dashes in ("-", "--", ":") for color in COLORS]
 
@@ -50,14 +54,16 @@ def plot_columns(
     names: Sequence[str],
     styles: Sequence[int],
 ) -> None:
-    """A curve for each column, in its 95% band, with a break where it is missing."""
+    """A curve for each column, in its 95% band, with a break where it is missing or pauses."""
     times, label = time_axis(time, len(values))
-    lines = []
+    steps, lines = np.diff(times), []
+    pauses = np.flatnonzero(steps * len(steps) > PAUSE * np.ptp(times)) + 1
+    times, values, std = (np.insert(a, pauses, np.nan, axis=0) for a in (times, values, std))
     for column, errors, style in zip(values.T, std.T, styles, strict=True):
         color, dashes = STYLES[style % len(STYLES)]
         marker = "." if len(times) <= 100 else ""
         lines += ax.plot(*thinned(times, column), dashes, color=color, marker=marker, ms=4, lw=1)
-        if len(times) <= MAX_POINTS and len(names) <= len(STYLES):
+        if len(times) <= MAX_POINTS and len(names) <= MAX_BANDS:
             low, high = column - 1.96 * errors, column + 1.96 * errors
             ax.fill_between(times, low, high, color=color, alpha=0.18, lw=0)
     for line in lines:

@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from obliq.common.checks import Bools, Floats, Ints
-from obliq.fiber.kernels.following import freedom
 from obliq.fiber.kernels.memory import LEVEL, Memory, surprise
 from obliq.fiber.kernels.terms import CENTER, HEIGHT, WIDTH
 from obliq.fiber.kernels.tied import FITTED, Linear, Scene, Solution, fit_tied
@@ -57,20 +56,20 @@ class Attempt:
     @property
     def excess(self) -> float:
         """The residual's variance over the usual one."""
-        return float(self.fit.squares / freedom(self.scene) / self.memory.noise[LEVEL])
+        return float(self.fit.squares / self.scene.freedom / self.memory.noise[LEVEL])
 
     @cached_property
     def surprises(self) -> Floats:
         """Each parameter's squared score against its tie."""
         tables = (self.values, self.fit.variances, self.mean, self.variance)
         scores = map(surprise, *(table[: len(self.found)].ravel().tolist() for table in tables))
-        return np.fromiter(scores, float).reshape(-1, FITTED) * self.present[:, None]
+        return np.where(self.present[:, None], np.fromiter(scores, float).reshape(-1, FITTED), 0.0)
 
     @property
     def misfit(self) -> float:
-        """The sum of squares in noise variances; it grows as a logarithm once `noise` follows it."""
+        """The sum of squares in noise variances; a logarithm of it once `noise` follows it."""
         ratio = self.excess / self.scene.colour
-        return freedom(self.scene) * (ratio if ratio < 1 else 1 + math.log(ratio))
+        return self.scene.freedom * (ratio if ratio < 1 else 1 + math.log(ratio))
 
     @property
     def cost(self) -> float:
@@ -101,7 +100,7 @@ class Attempt:
                 scene, linear, self.frame, start, self.mean, self.variance, noise
             )
             used, start = noise, fit.values
-            noise = max(self.memory.noise[LEVEL] * scene.colour, fit.squares / freedom(scene))
+            noise = max(self.memory.noise[LEVEL] * scene.colour, fit.squares / scene.freedom)
             if 0.8 < noise / used < 1.25:
                 break
         return replace(self, linear=linear, fit=fit, noise=used)
@@ -132,5 +131,5 @@ def as_expected(scene: Scene, linear: Linear, memory: Memory, frame: Floats) -> 
     """The attempt that keeps every tie."""
     mean, variance, noise = memory.mean, memory.variance, memory.noise[LEVEL] * scene.colour
     linear, fit = fit_tied(scene, linear, frame, mean, mean, variance, noise)
-    noise, none = max(noise, fit.squares / freedom(scene)), np.zeros(len(memory.age), np.bool_)
+    noise, none = max(noise, fit.squares / scene.freedom), np.zeros(len(memory.age), np.bool_)
     return Attempt(scene, memory, frame, mean, variance, none, linear, fit, noise).settled(mean)

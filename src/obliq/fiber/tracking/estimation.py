@@ -63,7 +63,7 @@ def track(
     anchor = first_anchor(stack)
     record, misfit = _follow(stack, anchor, progress)
     for _ in range(RESTARTS if count is None and anchor.count else 0):
-        richer = richer_anchor(stack, record[CENTERS], misfit)
+        richer = richer_anchor(stack, anchor, record[CENTERS], misfit)
         if richer is None:
             break
         other, other_misfit = _follow(stack, richer, progress)
@@ -104,7 +104,7 @@ def _follow(stack: Stack, anchor: Anchor, progress: Progress | None) -> tuple[Fl
             tracker.feed(piece)
             done += len(piece)
             if progress:
-                progress(done, len(stack))
+                progress(done, len(stack) + bool(anchor.row))
         if backwards:  # it has filled the rows from the first on
             row = tracker.row
             record[:, :row], misfit[:row] = record[:, row - 1 :: -1], misfit[row - 1 :: -1]

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 
 from obliq.common.checks import Floats
+from obliq.common.figures import literal
 from obliq.fiber.gaps import first_values
 from obliq.fiber.plots import MARGIN, axis_label
 from obliq.fiber.sensing.plots import STYLES, plot_columns, plot_readings, thinned, time_axis
@@ -31,7 +32,7 @@ def draw_series(series: Series, figure: Figure) -> None:
         count, shifts = len(series.widths), series.centers - first_values(series.centers)
         names = [f"grating {k + 1}" for k in range(count)]
         plot_columns(ax, series.time, shifts, series.center_std, names, range(count))
-        ax.set_ylabel(axis_label(series.unit).replace(axis_label(series.unit).split()[0], "shift"))
+        ax.set_ylabel(f"shift ({literal(series.unit)})" if series.unit else "shift")
     for ax in top, *panels:
         ax.label_outer()
 
@@ -42,8 +43,8 @@ def plot_waterfall(series: Series, ax: Axes) -> Axes:
     levels = np.ma.masked_invalid(_fitted(series) if preview.levels is None else preview.levels)
     peaks = levels.max(axis=1).compressed()
     # From the usual frame, lest a spoilt one set the scale; the root brings out weak gratings.
-    low, high = (np.ma.median(levels), np.quantile(peaks, 0.9)) if len(peaks) else (0, 1)
-    norm = PowerNorm(0.6, low, max(high, np.nextafter(low, np.inf)), clip=True)
+    low, high = (np.median(levels.compressed()), np.quantile(peaks, 0.9)) if len(peaks) else (0, 1)
+    norm = PowerNorm(0.6, low, max(high, np.nextafter(low, np.inf)))
     edges = _edges(times[preview.rows]), _edges(preview.axis)
     ax.pcolormesh(*edges, levels.T, cmap="Greys", norm=norm, alpha=0.8, rasterized=True)
     halo, many = [withStroke(linewidth=2.6, foreground="white")], len(series.widths) > len(STYLES)

@@ -6,11 +6,10 @@ from obliq.common.checks import Floats
 from obliq.fiber.fitting.floor import spline
 from obliq.fiber.fitting.model import NO_TABLE, new_gratings
 from obliq.fiber.fitting.trace import FINEST
-from obliq.fiber.kernels.following import freedom
 from obliq.fiber.kernels.memory import FADING, HEIGHT_DRIFT, SINGLE, WIDTH_DRIFT, Memory
 from obliq.fiber.kernels.scan import running_sums
 from obliq.fiber.kernels.terms import CENTER, HEIGHT, PARAMETERS, WIDTH, Setup
-from obliq.fiber.kernels.tied import FITTED, Scene, fit_tied, linear_model
+from obliq.fiber.kernels.tied import FITTED, Linear, Scene, fit_tied, linear_model
 from obliq.fiber.result import Fit
 
 #: The standard deviation of a height, a centre and a width that the past does not bind: in
@@ -26,7 +25,7 @@ LEAST_WIDENING = 1.5
 
 def loose_variances(values: Floats) -> Floats:
     """The variances that leave gratings with these parameters free."""
-    variances: Floats = (LOOSE * values[:, [HEIGHT, WIDTH, WIDTH]]) ** 2
+    variances: Floats = (LOOSE * values.take([HEIGHT, WIDTH, WIDTH], axis=1)) ** 2
     return variances
 
 
@@ -52,12 +51,17 @@ def set_scene(fit: Fit) -> tuple[Scene, Floats, float]:
         limits=np.zeros((count, 2)),
         colour=1.0,
         least_noise=(FINEST * float(np.ptp(fit.problem.samples))) ** 2,
+        # Less the centres, the floor, and about half an unknown for a grating's tied values.
+        freedom=max(len(offset) - len(terms) - count / 2, 1.0),
     )
 
-    noise = max(float(np.sum(fit.residual() ** 2)) / freedom(scene), scene.least_noise)
+    samples, residual = fit.problem.samples, fit.residual()
+    if fit.saturated:
+        residual[samples == samples.max()] = 0
+    noise = max(float(residual @ residual) / scene.freedom, scene.least_noise)
     mean, variance, *_ = first_memory(scene, noise)
-    linear = linear_model(scene, mean)
-    white = fit_tied(scene, linear, fit.problem.samples, mean, mean, variance, noise)[1]
+    linear = first_linear(scene)
+    white = fit_tied(scene, linear, samples, mean, mean, variance, noise)[1]
     widening = fit.center_std / np.sqrt(white.variances[:count, CENTER])
     widening[list(fit.unresolved)] = 1
     widening[widening < LEAST_WIDENING] = 1
@@ -65,6 +69,11 @@ def set_scene(fit: Fit) -> tuple[Scene, Floats, float]:
     vaguest = np.maximum(VAGUEST * fit.widths, 2 * usual * np.sqrt(white.alone[:count, CENTER]))
     limits = np.column_stack([FAINTEST * fit.heights, np.minimum(vaguest, fit.widths / 2)])
     return scene._replace(limits=limits, colour=usual**2), widening / usual, noise
+
+
+def first_linear(scene: Scene) -> Linear:
+    """The model near the scene's first frame."""
+    return linear_model(scene, scene.terms[:, :FITTED].copy(), scene.setup.samples, np.inf)
 
 
 def first_memory(scene: Scene, noise: float) -> Memory:

@@ -1,15 +1,17 @@
 """Running through frames in order: compiled while all is as expected, with care where it is not."""
 
+from copy import deepcopy
+
 import numpy as np
 
 from obliq.common.checks import Floats, Ints
-from obliq.fiber.kernels.following import CENTERS, SUDDEN, accept, follow, freedom
-from obliq.fiber.kernels.memory import APART, LEVEL, PARTING, SINGLE, Memory, coast
+from obliq.fiber.kernels.following import CENTERS, SUDDEN, accept, follow
+from obliq.fiber.kernels.memory import APART, LEVEL, MERGE, PARTING, SINGLE, Memory, coast
 from obliq.fiber.kernels.terms import CENTER, HEIGHT, WIDTH
-from obliq.fiber.kernels.tied import Scene, linear_model
+from obliq.fiber.kernels.tied import Scene
 from obliq.fiber.tracking.attempt import Attempt, as_expected
 from obliq.fiber.tracking.recovery import NOISY, explain, mirrored
-from obliq.fiber.tracking.start import first_memory
+from obliq.fiber.tracking.start import first_linear, first_memory
 
 #: For so many frames, what happened in an odd one is forgotten if the next is as expected before.
 PROBATION = 8
@@ -25,7 +27,7 @@ class Tracker:
     ) -> None:
         self._scene, self._record, self._misfit = scene, record, misfit
         self._memory = first_memory(scene, noise)
-        self._linear = linear_model(scene, self._memory.mean)
+        self._linear = first_linear(scene)
         #: The rows of the record that belong to the first frame, and to the next.
         self._first = self.row = row
         #: The memory from before the odd frames, and the row of the first of them.
@@ -38,7 +40,7 @@ class Tracker:
             if self._before is not None:
                 self._try_both(frames[:1], *self._before)
             elif self._follow(self._memory, frames) < len(frames):
-                before = Memory(*(array.copy() for array in self._memory))
+                before = deepcopy(self._memory)
                 before.merged[before.merged == PARTING] = SINGLE
                 coast(before)
                 self._before = before, self.row
@@ -72,7 +74,7 @@ class Tracker:
             miss = attempt.values[pair, CENTER] - mirrored(looks[:, CENTER], looks)
             if attempt.present[pair].all() and (np.abs(miss) < SUDDEN * looks[:, WIDTH]).all():
                 self._turn_back(pair)
-        level, usual = attempt.fit.squares / freedom(scene), memory.noise[LEVEL]
+        level, usual = attempt.fit.squares / scene.freedom, memory.noise[LEVEL]
         self._linear, fit = attempt.linear, attempt.fit
         _adopt(attempt)
         accept(scene, memory, fit, self._linear.first, 0.0, self._record, self._misfit, self.row)
@@ -83,13 +85,15 @@ class Tracker:
             memory.noise[LEVEL] = level
 
     def _turn_back(self, pair: Ints) -> None:
-        """Put a pair the other way round in the record, from where it was closest."""
+        """Put a pair the other way round in the record, from where it was last closest."""
         looks = self._memory.mean[pair]
         past = self._record[CENTERS, max(self._first, self.row - LONGEST_MEETING) : self.row]
-        gaps = np.abs(past[::-1, pair[0]] - past[::-1, pair[1]]) / looks[:, WIDTH].mean()
-        met = np.append(gaps < APART / 2, True).argmax()
-        meeting = np.append(gaps[met:] > APART, True).argmax() + met
-        since = len(past) - int(np.append(np.nan_to_num(gaps[:meeting], nan=APART), APART).argmin())
+        side = np.sign(looks[1, CENTER] - looks[0, CENTER]) / looks[:, WIDTH].mean()
+        gaps = side * (past[::-1, pair[1]] - past[::-1, pair[0]])  # the latest first
+        # Back to the other side, or to before the meeting.
+        before = (gaps < 0) | ((gaps > APART) & (np.fmin.accumulate(gaps) < MERGE))
+        gaps = np.nan_to_num(gaps[: np.append(before, True).argmax()], nan=np.inf)
+        since = len(past) - 1 - int(gaps.argmin()) if len(gaps) else len(past)
         past[since:, pair] = mirrored(past[since:, pair], looks)
         self._memory.age[pair], self._before = 0, None
 

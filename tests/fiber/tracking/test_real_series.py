@@ -1,0 +1,50 @@
+"""The measured series in which one grating is strained through two others."""
+
+import numpy as np
+import pytest
+
+from obliq import fiber
+from obliq.fiber.simulation import sampling_matrix
+
+NAME = "fiber/anritsu_3fbg_crossing_series.csv"
+#: Midpoints of the half-height crossings in the first and the last frame, and the line between.
+LINES = np.linspace([1545.520, 1546.009, 1546.533], [1546.982, 1546.016, 1546.541], 41)
+
+
+@pytest.fixture(scope="module")
+def measured(real_data):
+    table = np.loadtxt(real_data / NAME, delimiter=",", skiprows=1)
+    return table[:, 1:].T, table[:, 0]
+
+
+def check(centers, rows=slice(None)):
+    errors = np.array(centers, float) - LINES[rows]
+    assert np.sqrt(np.mean(errors[:, 1:] ** 2, axis=0)).max() < 0.008
+    assert np.abs(errors[:, 0]).max() < 0.05  # a quarter of a width; its steps are not quite even
+    assert abs(errors[-1, 0]) < 0.005
+
+
+def test_the_command_needs_no_options(obliq, real_data):
+    check(obliq("fiber", "track", real_data / NAME, "--json").json["centers"])
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_from_thirty_percent(measured, seed):
+    frames, axis = measured
+    phi = sampling_matrix(150, 501, seed=seed)
+    check(fiber.track(frames @ phi.T, axis, phi=phi).centers)
+
+
+@pytest.mark.parametrize(
+    ("rows", "count"), [(slice(None, None, 5), None), (slice(13, None), None), (slice(13, None), 3)]
+)
+def test_in_strides_of_a_width_and_from_inside_a_crossing(measured, rows, count):
+    frames, axis = measured
+    check(fiber.track(frames[rows], axis, count=count).centers, rows)
+
+
+def test_the_ripple_of_the_floor_is_not_taken_for_a_lost_grating(measured):
+    frames, axis = measured[0].copy(), measured[1]
+    weakest = np.abs(axis - 1546.535) < 0.2
+    frames[3:20, weakest] = frames[3:20, -weakest.sum() :]
+    assert fiber.track(frames, axis).doubts == ("Grating 3 is missing in frames 4 to 20.",)
