@@ -113,7 +113,8 @@ def _central_law(losses: Floats) -> Floats:
         step = np.linalg.solve(scaled.T @ scaled, excess)
         decrement = abs(excess @ step) ** 0.5
         if decrement < 1e-10:
-            return law / law.sum()
+            law /= law.sum()
+            return law
         coefficients += step / (1 + decrement)  # this damping keeps every chance positive
 
 

@@ -71,7 +71,9 @@ class Results:
 
     def samples(self, method: str, metric: str, **where: Any) -> Floats:
         """The value from each trial that has one."""
-        values = np.array([o.get(method, {}).get(metric, math.nan) for o in self._trials(where)])
+        values: Floats = np.array(
+            [o.get(method, {}).get(metric, math.nan) for o in self._trials(where)]
+        )
         return values[np.isfinite(values)]
 
     def estimate(self, method: str, metric: str, **where: Any) -> Estimate:

@@ -19,13 +19,14 @@ _ENOUGH_VOTES = 201
 _WORDS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 _MISSING = frozenset(("", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-", "--", "---"))
 _SUFFIX = re.compile(rf"(?<=\d) ?({UNIT})$")
+_GROUPING: dict[Mark, str] = {".": ",", ",": "."}
 _SPELLING: dict[Mark, re.Pattern[str]] = {
     mark: re.compile(
         rf"[-+]?(?:(?:\d+(?:[{mark}]\d*)?|[{mark}]\d+)(?:e[-+]?\d{{1,4}})?"
         rf"|[1-9]\d{{0,2}}(?:[{group}' ]\d{{3}})+(?:[{mark}]\d*)?|inf|infinity)",
         re.IGNORECASE | re.ASCII,
     )
-    for mark, group in zip((".", ","), ",.", strict=True)
+    for mark, group in _GROUPING.items()
 }
 _ADDRESS = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"

@@ -149,8 +149,8 @@ def _usual_shape(rows: Rows, cells: int) -> Shape:
                 weights[kinds] += round(1000 * (1 - kinds.count(Kind.TEXT) / len(kinds)) ** 3) + 1
                 widths.setdefault(kinds, Counter())[len(row)] += 1
         if weights:
-            kinds = weights.most_common(1)[0][0]
-            return Shape(kinds, widths[kinds].most_common(1)[0][0])
+            usual = weights.most_common(1)[0][0]
+            return Shape(usual, widths[usual].most_common(1)[0][0])
     empty = all(_is_blank(rows[index]) for index in range(min(len(rows), MAX_MARGIN)))
     raise NoRowsError("the file is empty" if empty else "the file holds no rows of numbers")
 

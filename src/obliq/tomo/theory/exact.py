@@ -71,7 +71,7 @@ def _certain_siblings(shared: Floats) -> list[int]:
     differ = ~_equal(shared[:, None, :], shared[None, :, :])
     pairs = list(combinations(range(len(shared)), 2))
     for i, j in pairs:  # an externally agreeing set is a whole set of disagreeing siblings
-        group = list(np.flatnonzero(differ[i, j]))
+        group: list[int] = np.flatnonzero(differ[i, j]).tolist()
         if len(group) > 2 and all(
             (differ[p] == differ[i, j]).all() for p in combinations(group, 2)
         ):

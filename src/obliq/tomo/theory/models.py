@@ -77,6 +77,7 @@ class JumpModel:
         """The law of the receivers."""
         everyone = (1 << _law_size(len(self.tree.names))) - 1
         # For each node, given that the probe reached it: the patterns below it, and their chances.
+        laws: dict[int, tuple[Ints, NDArray[Any]]]
         laws = {leaf: (np.zeros(1, np.int64), np.ones(1)) for leaf in range(len(self.tree.names))}
         masks = [1 << leaf for leaf in laws]
         for node in range(len(masks), len(self.rates)):
