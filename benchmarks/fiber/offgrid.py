@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.optimize import least_squares
 
 from benchmarks.harness import Figure, Heat, accuracy, cores, growth, race
 from obliq import cli, fiber
@@ -43,8 +44,6 @@ def _pulses(delays: Floats, theta: float) -> tuple[Floats, Floats, float]:
 
 def pursue_and_refine(frame: Frame, count: int) -> Floats:
     """The peer: matching pursuit on the paper's grid, then SciPy's Levenberg-Marquardt."""
-    from scipy.optimize import least_squares
-
     y, phi, grid = frame.samples, frame.phi, np.arange(2 * len(AXIS)) * AXIS[1] / 2
     atoms = phi @ _pulses(grid, simulation.NOMINAL_THETA)[0]
     lengths, picks, rest = np.linalg.norm(atoms, axis=0), [], y
@@ -52,6 +51,13 @@ def pursue_and_refine(frame: Frame, count: int) -> Floats:
         picks.append(np.argmax(rest @ atoms / lengths))
         weights = np.linalg.lstsq(atoms[:, picks], y)[0]
         rest = y - atoms[:, picks] @ weights
+    start = np.concatenate([grid[picks], weights, [simulation.NOMINAL_THETA]])
+    return np.sort(refine(y, phi, start)[:count])
+
+
+def refine(y: Floats, phi: Floats, start: Floats) -> Floats:
+    """The delays, amplitudes and theta that SciPy's Levenberg-Marquardt reaches from `start`."""
+    count = len(start) // 2
 
     def misfit(p: Floats) -> Floats:
         return phi @ (_pulses(p[:count], p[-1])[0] @ p[count:-1]) - y
@@ -63,8 +69,7 @@ def pursue_and_refine(frame: Frame, count: int) -> Floats:
         by_delay = pulses * u * (2 * CURVE / width * amplitudes)
         return phi @ np.column_stack([by_delay, pulses, by_theta])
 
-    start = np.concatenate([grid[picks], weights, [simulation.NOMINAL_THETA]])
-    return np.sort(least_squares(misfit, start, jacobian, method="lm").x[:count])
+    return least_squares(misfit, start, jacobian, method="lm").x
 
 
 @race("fiber-estimate", peer="matching pursuit, then least_squares", at_least=5)

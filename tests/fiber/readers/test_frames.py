@@ -59,6 +59,13 @@ def test_a_marker_is_bridged_and_a_frame_of_them_is_bad(tmp_path):
     assert np.isnan(read).any(axis=1).nonzero() == ([5],)
 
 
+def test_an_empty_column_is_a_bad_frame_and_keeps_its_place(tmp_path):
+    columns = [[""] * len(NM) if t == 3 else frame for t, frame in enumerate(STACK)]
+    read = read_frames(save(tmp_path, table(f"nm,{NAMES}", NM, *columns)), PLAIN).power[:]
+    assert np.isnan(read[3]).all()
+    assert read[4:] == pytest.approx(STACK[4:])
+
+
 def test_a_long_array_is_never_in_memory(tmp_path):
     path = save(tmp_path, np.tile(STACK.astype(np.float32), (3000, 1)))
     tracemalloc.start()

@@ -121,7 +121,8 @@ def test_compressed_samples_are_linear_and_must_match_their_matrix(tmp_path):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (table("wavelength", NM), "none of levels"),
+        (table("wavelength", NM), "no column of levels"),
+        (table("sample,counts", ROWS, [""] * 81), "line 2: column 'counts' is empty"),
         (table("nm,level", NM[:3], POWER[:3]), "needs 5 readings"),
         (
             table("nm,level", [*NM[:9], "", *NM[10:]], POWER),

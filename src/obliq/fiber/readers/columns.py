@@ -37,8 +37,8 @@ def is_wavelength(name: str) -> bool:
 
 
 def names_other_axis(name: str) -> bool:
-    """Whether a column's name is that of an axis other than wavelength."""
-    return bool(_OTHER_AXIS.match(name)) and not is_wavelength(name)
+    """Whether a column's name is that of an axis other than wavelength, unlike ``t0`` or ``t1``."""
+    return bool(_OTHER_AXIS.match(name)) and not (is_wavelength(name) or re.search(r"\d", name))
 
 
 def is_counter(values: Floats) -> bool:
@@ -71,9 +71,12 @@ def find_traces(table: Table, *, bare: bool = False) -> list[Trace]:
     if not columns:
         raise InputError("no column holds numbers")
     if len(columns) == 1:
-        if is_wavelength(table.names[columns[0]]):
-            raise InputError("there is a column of wavelengths, but none of levels")
-        return [Trace(columns[0], None)]
+        only = columns[0]
+        if is_wavelength(table.names[only]) or is_even_sweep(table.numbers(only, missing=True)):
+            if only + 1 < table.width:
+                table.numbers(only + 1)  # names the cell that is no number
+            raise InputError("there is an axis, but no column of levels")
+        return [Trace(only, None)]
     axes = _named_axes(table, columns) or _unnamed_axes(table, columns, bare)
     sure = axes and (is_wavelength(table.names[axes[0]]) or _is_sweep(table, axes[0]))
     if columns[0] > 0 and not (sure or bare):
@@ -85,9 +88,11 @@ def find_traces(table: Table, *, bare: bool = False) -> list[Trace]:
         return [Trace(column, None) for column in columns]
     leading = [c for c in columns if c < axes[0] and not _is_bookkeeping(table, c)]
     traces, axis, is_axis = [Trace(column, axes[0]) for column in leading], axes[0], set(axes)
-    for column in columns[columns.index(axes[0]) :]:
+    for column in range(axes[0], columns[-1] + 1):
         if column in is_axis:
             axis = column
+        elif not table.is_numeric(column):  # a remark, or a frame that was not recorded
+            traces += [] if any(table.text(column)) else [Trace(column, axis)]
         elif not (table.names[column] and _is_bookkeeping(table, column)):
             traces.append(Trace(column, axis))
     if not traces:

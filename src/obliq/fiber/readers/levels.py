@@ -61,6 +61,9 @@ def to_power(levels: Floats, scale: Scale) -> Floats:
 
     Where markers fill most of a trace in dB, they are its floor, and become zero.
     """
+    lowest, highest = levels.min(initial=0), levels.max(initial=0)
+    if scale == "linear" and lowest > max(LINEAR_MARKERS) and highest < SCPI_MARKERS[0]:
+        return levels
     blank = is_blank(levels)
     if scale == "linear":
         marked = np.isin(levels, LINEAR_MARKERS)

@@ -21,7 +21,7 @@ def read_sensors(path: str | Path) -> SensorSet:
     with blame(path):
         content = _tidy(_parse(Path(path)))
         version = content.get("format_version", FORMAT_VERSION)
-        if version != FORMAT_VERSION:
+        if str(version) != str(FORMAT_VERSION):
             raise InputError(f"format_version is {version!r}; this obliq reads {FORMAT_VERSION}")
         try:
             return msgspec.convert(content, SensorSet, strict=False)

@@ -6,6 +6,7 @@ import numpy as np
 
 from obliq.common.checks import Floats
 from obliq.common.errors import InputError
+from obliq.fiber.pairing import cheapest_pairs
 from obliq.fiber.sensing.sensors import Sensor
 
 #: A grating starts within this share of its sensor's wavelength: 3 nm, or 2,500 microstrain.
@@ -51,12 +52,12 @@ def _named(sensor: Sensor, folded: dict[str, int], count: int) -> int | None:
 
 def _nearest(sensors: Sequence[Sensor], firsts: Floats) -> list[tuple[int, int]]:
     """The pairs of a sensor and a grating that are nearest overall, and so in the same order."""
-    from scipy.optimize import linear_sum_assignment
-
+    if not sensors:
+        return []
     wavelengths = np.array([sensor.wavelength for sensor in sensors], float)[:, None]
     with np.errstate(over="ignore"):
         distances = np.abs(firsts / wavelengths - 1) / FARTHEST
-    rows, columns = linear_sum_assignment(np.minimum(distances, 1) ** 2)
+    rows, columns = cheapest_pairs(np.minimum(distances, 1) ** 2)
     pairs = [
         (i, k) for i, k in zip(rows.tolist(), columns.tolist(), strict=True) if distances[i, k] < 1
     ]

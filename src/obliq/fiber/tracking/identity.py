@@ -6,6 +6,7 @@ from obliq.common.checks import Floats, Ints
 from obliq.fiber.kernels.memory import ERROR, Memory
 from obliq.fiber.kernels.terms import CENTER, HEIGHT, WIDTH
 from obliq.fiber.kernels.tied import FITTED, Scene
+from obliq.fiber.pairing import cheapest_pairs
 
 # Costs, as twice the negative logarithm of a probability. Two jumps cost more than one change of
 # height, so that a grating which fades where it stands stays itself.
@@ -35,7 +36,7 @@ def identify(scene: Scene, memory: Memory, peaks: Floats, guesses: Ints) -> Ints
     def pairing(shift: float) -> tuple[float, Ints]:
         distances = np.abs(peaks[:, [CENTER]] - centers - shift)
         costs = looks + JUMP * (distances > leeway) + (distances / (LEAP * widths)) ** 2
-        rows, owners = _cheapest(costs)
+        rows, owners = cheapest_pairs(costs)
         return float(costs[rows, owners].sum()), owners
 
     cost, owners = pairing(0.0)
@@ -43,14 +44,3 @@ def identify(scene: Scene, memory: Memory, peaks: Floats, guesses: Ints) -> Ints
         shifted, others = pairing(float(np.median(np.sort(peaks[:, CENTER]) - np.sort(centers))))
         return others if shifted + 1.5 * JUMP < cost else owners
     return owners
-
-
-def _cheapest(costs: Floats) -> tuple[Ints, Ints]:
-    """The rows, and for each a column of its own, at the least total cost."""
-    nearest = costs.argmin(axis=1)
-    if len(np.unique(nearest)) == len(nearest):  # the usual case, which spares a slow import
-        return np.arange(len(costs)), nearest
-    from scipy.optimize import linear_sum_assignment
-
-    rows, columns = linear_sum_assignment(costs)
-    return rows, columns
