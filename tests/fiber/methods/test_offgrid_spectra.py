@@ -211,3 +211,19 @@ def test_a_tight_crop_with_a_shoulder_keeps_its_gratings():
     levels = top.profile((AXIS[:, None] - centers) / 1.8) @ [1, 0.45, 0.2]
     fit = fiber.estimate(levels + 0.005 * np.sin(2 * AXIS) + noise(0.001), AXIS)
     assert fit.centers == pytest.approx(centers, abs=0.05)
+
+
+@pytest.mark.parametrize("seed", [901, 930, 938])
+def test_a_dark_trace_with_noise_in_decibels_has_no_grating(seed):
+    axis = np.arange(1548, 1552, 0.005)
+    decibels = -60 + 3 * np.random.default_rng(seed).standard_normal(len(axis))
+    assert len(fiber.estimate(10 ** (decibels / 10), axis).centers) == 0
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_flat_tops_of_different_orders_are_not_split(seed):
+    axis, rng = np.arange(1540, 1560, 0.008), np.random.default_rng(seed)
+    centers, orders = 1542 + 4 * np.arange(5), np.array([2.1, 5, 3.8, 2.4, 6])
+    peaks = np.exp2(-(np.abs((axis[:, None] - centers) / 0.125) ** orders))
+    samples = peaks @ rng.uniform(0.2, 1, 5) + rng.normal(0.01, 0.003, len(axis))
+    np.testing.assert_allclose(fiber.estimate(samples, axis).centers, centers, rtol=0, atol=0.002)

@@ -8,7 +8,7 @@ import numpy as np
 from obliq.common.checks import Floats
 from obliq.fiber.fitting import evidence, neighbours
 from obliq.fiber.fitting.blocks import BLOCK, in_blocks
-from obliq.fiber.fitting.floor import with_best_floor
+from obliq.fiber.fitting.floor import spline, with_best_floor
 from obliq.fiber.fitting.model import NO_TERMS, Model, new_gratings
 from obliq.fiber.fitting.noise import threshold
 from obliq.fiber.fitting.trace import NARROWEST
@@ -22,6 +22,8 @@ ROUNDS = 8
 LOOK_AHEAD = 3
 #: A trial is made where a rough gain comes within this share of the price.
 PROMISING = 0.5
+#: A few gratings wider than this share of the trace can add up to a level floor.
+HUMP_SHARE = 0.125
 
 
 def outline(model: Model) -> Model:
@@ -38,6 +40,15 @@ def outline(model: Model) -> Model:
             break
         rough = model
     return model
+
+
+def without_humps(model: Model) -> Model:
+    """The fit without wide gratings that, together, only stand in for the floor."""
+    wide = model.widths > HUMP_SHARE * model.trace.span
+    if not wide.any():
+        return model
+    level = with_best_floor(model.fit(model.gratings[~wide], spline(model.trace.axis, 0)))
+    return model if evidence.advantage(model, level) > 0 else thin(level)
 
 
 def complete(model: Model) -> Model:

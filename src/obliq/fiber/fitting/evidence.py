@@ -19,7 +19,7 @@ from obliq.fiber.fitting.neighbours import (
     peak_of,
     unmatched,
 )
-from obliq.fiber.fitting.noise import Noise, threshold
+from obliq.fiber.fitting.noise import Noise
 from obliq.fiber.kernels.terms import LEANS
 from obliq.fiber.pulses import FlatTop
 
@@ -79,7 +79,7 @@ def price(model: Model, k: int, noise: Noise) -> float:
     neighbours = overlapping(model, k)
     variance = noise.at(center, width)
     places = PLACES_IN_A_PEAK if neighbours else model.trace.points
-    chance = variance * threshold(places, noise.freedom)
+    chance = variance * noise.chance(places, width)
     sure = SURE * chance if noise.is_white(variance) else NEVER
     if is_suspect(model, height, center, width):
         return sure
@@ -140,11 +140,13 @@ def _gain_by_flaws(plain: Model, rich: Model, extras: list[int]) -> float:
 def _gain_by_own_shapes(plain: Model, rich: Model, extras: list[int], flawed: list[int]) -> float:
     """The same if each `flawed` peak may have its own shape, as gratings of several kinds do.
 
-    They may not if the parts that `rich` sees fit exactly, or are just like a lone grating.
+    If the parts that `rich` sees fit exactly, or are just like a lone grating, they stand: unless
+    they are flat tops, which vary with a grating's strength, and one of its own order fits better.
     """
     noise = rich.noise
     exact = noise.is_white(max(map(noise.at, rich.centers[extras], rich.widths[extras])))
-    if exact or any(is_anchored(rich, k) for k in extras):
+    vouched = exact or any(is_anchored(rich, k) for k in extras)
+    if vouched and not (rich.bends and isinstance(rich.pulse, FlatTop)):
         return 0.0
     rss, replaced = rich.rss, 0
     for center, width, k in zip(plain.centers[flawed], plain.widths[flawed], flawed, strict=True):
@@ -152,6 +154,8 @@ def _gain_by_own_shapes(plain: Model, rich: Model, extras: list[int], flawed: li
         if len(parts) > 1:
             split = rich.only(parts, center - 3 * width, center + 3 * width)
             whole = replace(split, gratings=plain.gratings[[k]]).reshaped(FlatTop()).fit()
+            if vouched and whole.rss > split.rss:
+                return 0.0
             rss += whole.rss - split.rss + UNEQUAL_PRICE * noise.white
             replaced += len(parts) - 1
     return plain.rss - rss if replaced == len(extras) else 0.0

@@ -6,6 +6,7 @@ pulse to the residual itself: anywhere along the trace, and at the place in ques
 """
 
 import math
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,8 @@ PLENTY = 60
 DEVIATIONS = 3.1
 #: What noise reaches by chance, beyond 2 ln(places), at about one trace in a thousand.
 CHANCE = 10.0
+#: The standard error of the log ratio of the upper half's spread to the lower's, for one sample.
+LEAN_ERROR = 2.3
 
 
 def threshold(places: float, freedom: float) -> float:
@@ -110,6 +113,30 @@ class Noise:
             tilts = np.interp(places + width, places, scores) - scores
             variance, clear = max(variance, (quantile(np.abs(tilts), 0.68)) ** 2 / 2), True
         return max(level, variance) + clear * misfit
+
+    def chance(self, places: float, width: float) -> float:
+        """The gain, in variances, that this noise gives a pulse at none of so many places.
+
+        It is `threshold`, or more where the noise is skewed upwards, as a dark trace's power is.
+        """
+        usual = threshold(places, self.freedom)
+        if not self._skewness:
+            return usual
+        # Averaging under the pulse evens the noise out. The rest is a log-normal law's quantile.
+        spread = self._skewness / 3 / math.sqrt(max(width / self.trace.step, 1))
+        return max(usual, (math.expm1(min(spread * math.sqrt(usual), 100)) / spread) ** 2)
+
+    @cached_property
+    def _skewness(self) -> float:
+        """That of white noise whose upper half is clearly the wider, or else 0."""
+        if self.trace.compressed or not self.is_white(self.white):
+            return 0.0
+        low, middle, high = (quantile(self.residual, share) for share in (0.16, 0.5, 0.84))
+        if not low < middle < high:
+            return 0.0
+        lean = math.log((high - middle) / (middle - low))
+        clear = lean > 2 * LEAN_ERROR / math.sqrt(len(self.residual))
+        return 3 * min(lean, 1.0) if clear else 0.0  # as for a log-normal law, up to 4.3 dB
 
     def is_white(self, variance: float) -> bool:
         """Whether a variance from `at` shows nothing but white noise."""

@@ -18,7 +18,7 @@ RIPPLED = 10.0
 def choose(trace: Trace, pulse: Pulse | None, count: int | None) -> tuple[Model, list[Model]]:
     """The best fit with this shape and count, and the rivals that are worth comparing with it."""
     models = _candidates(trace, pulse)
-    winner, rivals = best(models), list(models)
+    winner, rivals = counting.without_humps(best(models)), list(models)
     if pulse and not winner.leaves_white_noise:
         # In a shape that does not suit them, gratings would multiply. So count them in their own.
         free = best(_candidates(trace, None))
