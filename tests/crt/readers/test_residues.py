@@ -41,6 +41,11 @@ def test_big_integers_stay_exact_beside_decimals(read):
     assert frame.residues == {10**400 + 1: [2**64 + 1], 7: [0.5]}
 
 
+def test_the_first_integer_that_floats_lose_stays_exact(read):
+    frame = read(f"modulus,residue\n{2**53 + 3},{2**53 + 1}\n7,5\n").frames[""]
+    assert frame.residues == {2**53 + 3: [2**53 + 1], 7: [5]}
+
+
 def test_an_empty_residue_keeps_its_modulus(read):
     assert read("modulus,residue\n9,2\n10,\n11,6\n").frames[""].residues[10] == []
 

@@ -6,6 +6,8 @@ from itertools import groupby, permutations
 from pathlib import Path
 from typing import TypeAlias
 
+import numpy as np
+
 from obliq.common.errors import InputError
 from obliq.common.table import Table, read_table
 
@@ -42,8 +44,8 @@ def read_residues(path: Path) -> ResidueFile:
     table = read_table(path, columns=2)
     notes = list(table.notes)
     columns = _named_columns(table) if table.has_header else _guess_columns(table, notes)
-    moduli = table.exact(columns["modulus"])
-    residues = _residues(table, columns["residue"])
+    moduli = _plain(table, columns["modulus"]) or table.exact(columns["modulus"])
+    residues = _plain(table, columns["residue"]) or _residues(table, columns["residue"])
     names = _frame_names(table, columns["frame"]) if "frame" in columns else [""] * len(table)
     noise = table.numbers(columns["sigma"]).tolist() if "sigma" in columns else []
 
@@ -71,6 +73,14 @@ def read_residues(path: Path) -> ResidueFile:
     return ResidueFile(frames, notes)
 
 
+def _plain(table: Table, column: int) -> list[Number] | None:
+    """The column, if the table's fast parser has read it and floats hold all its digits."""
+    if table.grid is None or not np.all(np.abs(table.grid[:, column]) < 2**53):
+        return None
+    values: list[float] = table.numbers(column).tolist()
+    return [int(value) if value.is_integer() else value for value in values]
+
+
 def _residues(table: Table, column: int) -> list[Number]:
     """The column's numbers, with NaN for an empty cell. A NaN in the file is a failed reading."""
     residues, cells = table.exact(column, missing=True), table.text(column)
@@ -84,9 +94,11 @@ def _residues(table: Table, column: int) -> list[Number]:
 
 
 def _frame_names(table: Table, column: int) -> list[str]:
-    """The column's cells, in which 7 and 7.0 are one frame."""
+    """The column's cells, in which 7, 07 and 7.0 are one frame."""
+    if (numbers := _plain(table, column)) and all(isinstance(each, int) for each in numbers):
+        return list(map(str, numbers))
     cells = table.text(column)
-    names = {cell: re.sub(r"^(\d+)[.,]00?$", r"\1", cell) for cell in set(cells)}
+    names = {cell: re.sub(r"^0*(\d+)(?:[.,]00?)?$", r"\1", cell) for cell in set(cells)}
     return [names[cell] for cell in cells]
 
 
