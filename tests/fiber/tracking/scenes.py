@@ -91,6 +91,9 @@ SCENES = {
     "swinging through": Scene(_swing(300, 100), (1, 0.7, 0.5)),
     "turning back on contact": Scene(paths(120, (7, 10, 7), 10, 20), (1, 0.5, 0.7)),
     "resting on another": Scene(paths(200, (7, 10, 10, 13), 10, 20), (1, 0.5, 0.7)),
+    "dimming while merged": Scene(
+        paths(200, (7, 10, 10, 13), 10, 20), paths(200, (1, 1, 0.75, 0.75)) * (1, 0.5, 0.7)
+    ),
     "loading in steps": Scene(steps(100, np.arange(5, 15), 10.3, 20), (1, 0.6, 0.4)),
     "stepping across": Scene(steps(100, np.arange(5, 15, 1.25), 9.7, 20), (1, 0.5, 0.4)),
     "shaking": Scene(paths(100, 6, 12, 18) + _SHAKE, (1, 1, 0.6)),

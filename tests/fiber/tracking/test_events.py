@@ -70,3 +70,8 @@ def test_only_like_gratings_that_meet_are_doubted():
     (doubt,) = follow(SCENES["crossing of equals"]).doubts
     assert doubt.startswith("Gratings 1 and 2 look alike and meet in frames 6")
     assert follow(SCENES["crossing"]).doubts == ()
+
+
+def test_gratings_that_stay_merged_are_doubted():
+    (doubt,) = follow(SCENES["resting on another"]).doubts
+    assert doubt.startswith("Gratings 1 and 2 are merged in frames 5")

@@ -43,6 +43,14 @@ def test_in_strides_of_a_width_and_from_inside_a_crossing(measured, rows, count)
     check(fiber.track(frames[rows], axis, count=count).centers, rows)
 
 
+def test_bad_frames_inside_the_crossings(measured):
+    frames, bad = measured[0].copy(), [0, 13, 28, 29]
+    frames[bad] = np.random.default_rng(0).normal(0, frames.max(), (4, 501))
+    centers = fiber.track(frames, measured[1]).centers
+    assert np.isnan(centers[bad]).all()
+    check(np.delete(centers, bad, axis=0), np.delete(np.arange(41), bad))
+
+
 def test_the_ripple_of_the_floor_is_not_taken_for_a_lost_grating(measured):
     frames, axis = measured[0].copy(), measured[1]
     weakest = np.abs(axis - 1546.535) < 0.2

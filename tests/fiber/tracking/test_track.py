@@ -56,6 +56,17 @@ def test_errors_are_no_worse_than_frame_by_frame_and_their_intervals_cover():
     assert series.amplitudes.mean(axis=0) == pytest.approx(first.amplitudes, rel=0.08)
 
 
+def test_the_first_frames_error_does_not_linger_on_a_close_pair():
+    scores = []
+    for seed in range(40):
+        first = simulation.reference_frame(seed, separation=0.7)
+        clean = first.phi @ simulation.reflections(first.centers, first.amplitudes, first.theta)
+        samples = np.random.default_rng(seed).normal(clean, first.noise_std, (100, len(clean)))
+        series = fiber.track(samples, first.axis, phi=first.phi, count=3, pulse=first.pulse)
+        scores.append((series.centers - first.centers) / series.center_std)
+    assert 0.85 < np.sqrt(np.mean(np.square(scores))) < 1.15
+
+
 def test_a_lone_grating_is_not_smoothed():
     truth = 12 + 0.03 * steps(400, np.arange(400) % 2)
     frames = np.random.default_rng(0).normal(spectra(AXIS, truth, 1, 1.0), 0.05)

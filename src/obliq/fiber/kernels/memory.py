@@ -2,7 +2,7 @@
 
 Heights and widths wander, each at a rate that is learnt. A centre moves at a steady speed, as seen
 by filters with memories of several lengths, of which the best so far predicts. Only where gratings
-overlap, and the frame alone cannot place them, does that prediction bind the fit.
+merge, and the frame alone cannot place them, does that prediction bind the fit.
 """
 
 from typing import NamedTuple
@@ -24,9 +24,12 @@ LEVEL, SPREAD, SEEN = range(3)
 RATE = 1 / 16
 #: The least that a height and a width are taken to wander in a frame, as shares of themselves.
 HEIGHT_DRIFT, WIDTH_DRIFT = 0.005, 0.002
-#: Distances in widths. Nearer than OVERLAP, centres are tied. From MERGE until they are APART,
+#: The heights and widths of two neighbours err together, which their separate variances overlook.
+#: So that the first frame's error does not linger, it takes so many frames to count as one.
+ENTANGLED = 4
+#: Distances in widths. Nearer than MERGE, centres are tied. From then until they are APART, settled
 #: heights and widths are held too, since one grating's could pass over to the other.
-MERGE, OVERLAP, APART = 0.5, 0.75, 1.0
+MERGE, APART = 0.5, 1.0
 #: The values of `Memory.merged`. A parting is the time to ask which grating is on which side.
 SINGLE, MERGED, PARTING = range(3)
 
@@ -40,6 +43,8 @@ class Memory(NamedTuple):
     variance: Floats
     #: How much variance a frame adds to each height and width.
     drift: Floats
+    #: The variance that one frame alone leaves each; 0 until the first after a tie was loosened.
+    lone: Floats
     #: ``[K, len(FADING), 3]``.
     motion: Floats
     #: For how many frames each grating has moved without a jump.
@@ -58,20 +63,27 @@ def surprise(value: float, left: float, mean: float, variance: float) -> float:
 def learn(scene: Scene, memory: Memory, fit: Solution, first: Ints, level: float) -> None:
     """Take in a frame whose residual has the variance `level`. `first` is that of its `Linear`."""
     mean, variance, drift, noise = memory.mean, memory.variance, memory.drift, memory.noise
-    present = False
+    present, fitted, expected = False, 0.0, 0.0
+    for k in range(len(memory.age)):  # merged gratings may only dim together
+        if memory.merged[k]:
+            fitted, expected = fitted + fit.values[k, HEIGHT], expected + mean[k, HEIGHT]
     for k in range(len(memory.age)):
         if not variance[k, HEIGHT]:
             continue
         present = True
         for p in range(HEIGHT, FITTED, WIDTH - HEIGHT):
             value, left = fit.values[k, p], fit.variances[k, p]
-            if memory.merged[k]:
+            if memory.merged[k] and variance[k, p] * RATE < ENTANGLED * drift[k, p]:
                 variance[k, p] += drift[k, p] if variance[k, p] * RATE < drift[k, p] else 0.0
+                mean[k, p] *= fitted / expected if p == HEIGHT else 1.0
                 continue
             score = surprise(value, left, mean[k, p], variance[k, p])
             least = (value * (HEIGHT_DRIFT if p == HEIGHT else WIDTH_DRIFT)) ** 2
             drift[k, p] = min(max(drift[k, p] * (1 + RATE * (score - 1)), least), value * value)
-            mean[k, p], variance[k, p] = value, left + drift[k, p]
+            lone = memory.lone[k, p] or left
+            slowest = 1 / (1 / variance[k, p] + 1 / (ENTANGLED * lone))
+            mean[k, p], variance[k, p] = value, max(left + drift[k, p], slowest)
+            memory.lone[k, p] = lone
         _learn_motion(memory, k, fit.values[k, CENTER], fit.variances[k, CENTER])
     if present:
         noise[SEEN] += 1
@@ -115,7 +127,7 @@ def _best_filter(motion: Floats, k: int) -> int:
 
 @kernel(fastmath=REORDER, **INNER)
 def _predict(memory: Memory, first: Ints) -> None:
-    """Set the expected centres, and tie those that will overlap."""
+    """Set the expected centres, and tie those that will merge."""
     mean, variance, motion = memory.mean, memory.variance, memory.motion
     for k in range(len(memory.age)):
         variance[k, CENTER] = APART  # for now, the distance to the nearest other grating
@@ -134,7 +146,7 @@ def _predict(memory: Memory, first: Ints) -> None:
         elif gap >= APART and memory.merged[k]:
             memory.merged[k] = PARTING
         error = motion[k, _best_filter(motion, k), ERROR]
-        variance[k, CENTER] = min(error, loose) if gap < OVERLAP else loose
+        variance[k, CENTER] = min(error, loose) if gap < MERGE else loose
 
 
 @kernel(_nrt=False)

@@ -5,13 +5,13 @@ One frame may be spoilt, or miscounted, or hide a grating under another. None is
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 
 import numpy as np
 
 from obliq.common.checks import Floats
 from obliq.common.errors import InputError
-from obliq.fiber.kernels.memory import APART, OVERLAP
+from obliq.fiber.kernels.memory import APART
 from obliq.fiber.methods import offgrid
 from obliq.fiber.pulses import Pulse
 from obliq.fiber.result import Fit
@@ -21,8 +21,10 @@ from obliq.fiber.tracking.stack import Stack
 JURY = 3
 #: A frame whose residual is this many times another's is not one to start from.
 SPOILT = 1.5
-#: A series that starts with no usable frame is searched at so many further places.
-PROBES = 24
+#: Peaks nearer than this many widths may be one grating of another shape, or shared out wrongly.
+OVERLAP = 0.75
+#: At so many places a series is searched for a usable frame, and for one without an overlap.
+PROBES, PROBES_APART = 24, 8
 
 
 @dataclass(frozen=True)
@@ -47,23 +49,55 @@ class Anchor:
         return 2 * np.diff(self.fit.centers) / (self.fit.widths[1:] + self.fit.widths[:-1])
 
     @property
+    def count_apart(self) -> int:
+        """The count, with gratings that overlap taken for one."""
+        return min(self.count, 1 + int(np.sum(self.gaps > OVERLAP)))
+
+    @property
     def roughness(self) -> float:
         """The residual over the gratings' heights; by the residual alone a dark frame is best."""
         return float(self.fit.residual().std() / (self.fit.heights.sum() or 1))
+
+    def resembles(self, other: "Anchor") -> bool:
+        """Whether both have their gratings at about the same places."""
+        if other.count != self.count:
+            return False
+        return bool((np.abs(other.fit.centers - self.fit.centers) < self.fit.widths).all())
 
 
 def first_anchor(stack: Stack) -> Anchor:
     """The first sound frame or, if gratings overlap in it, a frame in which they stand apart."""
     anchor = _first_sound(stack)
-    # Overlapping gratings may share their heights out wrongly, and a given count may split a peak.
     gap = anchor.gaps.min(initial=np.inf)
-    if gap < (OVERLAP if stack.problem.count is None else APART):
-        rows = np.unique(np.linspace(0, len(stack) - 1, PROBES // 3 + 1).astype(int)[1:])
-        for other in _fits(stack, rows.tolist()):
+    if gap < (OVERLAP if stack.problem.count is None else APART):  # a given count may split a peak
+        for other in _fits(stack, _spread(len(stack))):
             alike = other.count == anchor.count and other.roughness < SPOILT**2 * anchor.roughness
-            if other.is_clear and alike and other.gaps.min() > max(APART, 1.5 * gap):
+            if alike and other.gaps.min() > max(APART, 1.5 * gap) and _is_seconded(stack, other):
                 return other
     return anchor
+
+
+def richer_anchor(stack: Stack, anchor: Anchor, centers: Floats, misfit: Floats) -> Anchor | None:
+    """A frame with more gratings than `anchor`, looked for where the fit from it was worst."""
+    if len(stack) < JURY:
+        return None
+    lasting = np.where(np.isnan(centers).all(axis=1), 0, misfit)
+    lasting = np.lib.stride_tricks.sliding_window_view(lasting, JURY).min(axis=1)
+    rows = [int(lasting.argmax())]
+    if lasting[rows[0]] > SPOILT * misfit[anchor.row]:  # the worst frame may be another crossing
+        rows += _spread(len(lasting))
+    # A known shape makes for a quick first look, and may only overstate the count.
+    for glance in _fits(stack, rows, anchor.fit.pulse):
+        if glance.count > anchor.count:
+            jurors = _fits(stack, range(glance.row, glance.row + JURY))
+            jury = list(takewhile(lambda juror: juror.count_apart > anchor.count, jurors))
+            if len(jury) == JURY:
+                return _verdict(jury)
+    return None
+
+
+def _spread(frames: int) -> list[int]:
+    return sorted({(frames - 1) * (i + 1) // PROBES_APART for i in range(PROBES_APART)})
 
 
 def _first_sound(stack: Stack) -> Anchor:
@@ -77,31 +111,12 @@ def _first_sound(stack: Stack) -> Anchor:
             clear.append(anchor)
             if len(clear) == 1 and _is_seconded(stack, anchor):
                 return anchor
-        if len(clear) >= JURY and _has_majority(clear):
+        if len(clear) >= JURY and 2 * np.bincount([a.count for a in clear]).max() > len(clear):
             break
-    if not seen:
-        seen = list(islice(_fits(stack, range(len(stack))), 1))
+    seen = seen or list(islice(_fits(stack, range(len(stack))), 1))
     if not seen:
         raise InputError("every frame is flat, or holds a value that is not finite")
     return _verdict(clear or seen)
-
-
-def richer_anchor(stack: Stack, anchor: Anchor, centers: Floats, misfit: Floats) -> Anchor | None:
-    """A frame with more gratings than `anchor`, looked for where the fit from it was worst."""
-    if len(stack) < JURY:
-        return None
-    lasting = np.where(np.isnan(centers).all(axis=1), 0, misfit)
-    row = int(np.lib.stride_tricks.sliding_window_view(lasting, JURY).min(axis=1).argmax())
-    # A known shape makes for a quick first look, and may only overstate the count.
-    if all(glance.count <= anchor.count for glance in _fits(stack, [row], anchor.fit.pulse)):
-        return None
-    jury = []
-    for juror in _fits(stack, range(row, row + JURY)):
-        # A poor shape also passes for more gratings, but for ones that overlap.
-        if 1 + np.sum(juror.gaps > OVERLAP) <= anchor.count:
-            return None
-        jury.append(juror)
-    return _verdict(jury) if len(jury) == JURY else None
 
 
 def _fits(stack: Stack, rows: Iterable[int], pulse: Pulse | None = None) -> Iterator[Anchor]:
@@ -111,20 +126,18 @@ def _fits(stack: Stack, rows: Iterable[int], pulse: Pulse | None = None) -> Iter
 
 
 def _is_seconded(stack: Stack, anchor: Anchor) -> bool:
-    """Whether the next frame shows as many gratings of the same shape, and is not much cleaner."""
-    for other in _fits(stack, range(len(stack))[anchor.row + 1 :][:1], anchor.fit.pulse):
-        alike = other.is_clear and other.count == anchor.count
-        return alike and anchor.roughness <= SPOILT * other.roughness
-    return False
-
-
-def _has_majority(jury: list[Anchor]) -> bool:
-    return bool(2 * np.bincount([anchor.count for anchor in jury]).max() > len(jury))
+    """Whether the frame is clear, and its neighbour shows the same and is not much cleaner."""
+    row = anchor.row + 1 if anchor.row + 1 < len(stack) else max(anchor.row - 1, 0)
+    return anchor.is_clear and any(
+        other.is_clear and anchor.resembles(other) and anchor.roughness <= SPOILT * other.roughness
+        for other in _fits(stack, [row], anchor.fit.pulse)
+    )
 
 
 def _verdict(jury: list[Anchor]) -> Anchor:
-    """The first frame with the median count and a residual like the best such frame's."""
+    """Of the frames with the median count and a fair residual, the first that is most like all."""
     count = sorted(anchor.count for anchor in jury)[len(jury) // 2]
     agreed = [anchor for anchor in jury if anchor.count == count]
     least = min(anchor.roughness for anchor in agreed)
-    return next(anchor for anchor in agreed if anchor.roughness <= SPOILT * least)
+    fair = [anchor for anchor in agreed if anchor.roughness <= SPOILT * least]
+    return max(fair, key=lambda anchor: sum(map(anchor.resembles, agreed)))

@@ -1,5 +1,8 @@
 """The reasons not to trust a series' tracks."""
 
+from collections.abc import Iterator
+from itertools import islice
+
 import numpy as np
 
 from obliq.common.checks import Floats
@@ -18,23 +21,24 @@ def doubts_about(
     doubts = [f"In frame {anchor.row + 1}, where the fit starts: {d}" for d in anchor.fit.doubts]
     labels = [f"Grating {k + 1}" for k in range(len(widths))]
     doubts += missing_doubts(np.isnan(centers), labels, "grating")
-    return (*doubts, *_meetings(centers, heights, widths))
+    return (*doubts, *islice(_meetings(centers, heights, widths), LISTED))
 
 
-def _meetings(centers: Floats, heights: Floats, widths: Floats) -> list[str]:
-    """The sentences for like gratings that came close enough to change places unseen."""
+def _meetings(centers: Floats, heights: Floats, widths: Floats) -> Iterator[str]:
+    """The sentences for gratings that stay merged, and for like ones that may have swapped."""
     lows = np.array([np.fmin.reduce(column) for column in centers.T]) - MERGE * widths
     highs = np.array([np.fmax.reduce(column) for column in centers.T])
-    doubts = []
+    looks = np.column_stack([heights, widths])
     for k in range(len(widths)):
-        alike = np.isclose(heights, heights[k], ALIKE, 0) & np.isclose(widths, widths[k], ALIKE, 0)
-        for j in np.flatnonzero((alike & (lows < highs[k]) & (lows[k] < highs))[:k]):
-            close = np.abs(centers[:, k] - centers[:, j]) < MERGE / 2 * widths[k]
-            if close.any():
-                doubts.append(
-                    f"Gratings {j + 1} and {k + 1} look alike and meet in {stretches(close)}; "
+        for j in np.flatnonzero((lows[:k] < highs[k]) & (lows[k] < highs[:k])):
+            gaps, pair = np.abs(centers[:, k] - centers[:, j]) / widths[k], f"{j + 1} and {k + 1}"
+            if np.mean(gaps < MERGE) > 1 / 3:
+                yield (
+                    f"Gratings {pair} are merged in {stretches(gaps < MERGE)}; "
+                    "their distance there is less sure than its errors say."
+                )
+            if np.allclose(looks[j], looks[k], ALIKE, 0) and (gaps < MERGE / 2).any():
+                yield (
+                    f"Gratings {pair} look alike and meet in {stretches(gaps < MERGE / 2)}; "
                     "only their motion tells which is which afterwards."
                 )
-            if len(doubts) == LISTED:
-                return doubts
-    return doubts

@@ -15,6 +15,8 @@ from obliq.fiber.result import Fit
 #: The standard deviation of a height, a centre and a width that the past does not bind: in
 #: heights, widths and widths.
 LOOSE = np.array([0.3, 1.0, 0.15])
+#: Gratings to which the first fit gave one width start within this share of it.
+SHARED_WIDTH = 0.03
 #: A grating counts as missing below this share of its first height: 15 dB down.
 FAINTEST = 0.03
 #: It does so, too, once the noise leaves its centre uncertain by this share of its width.
@@ -81,11 +83,14 @@ def first_memory(scene: Scene, noise: float) -> Memory:
     count, mean = len(scene.limits), scene.terms[:, :FITTED].copy()
     variance = loose_variances(mean)
     variance[count:, HEIGHT] = (100 * mean[:, HEIGHT].max()) ** 2  # the floor is free in each frame
+    if count > 1 and not np.ptp(mean[:count, WIDTH]):
+        variance[:count, WIDTH] = (SHARED_WIDTH * mean[0, WIDTH]) ** 2
     drift = (mean[:count] * (HEIGHT_DRIFT, 0, WIDTH_DRIFT)) ** 2
     return Memory(
         mean,
         variance,
         drift,
+        lone=np.zeros_like(drift),
         motion=np.zeros((count, len(FADING), 3)),
         age=np.zeros(count, np.int64),
         merged=np.full(count, SINGLE),

@@ -6,7 +6,7 @@ import numpy as np
 
 from obliq.common.checks import Floats, Ints
 from obliq.fiber.kernels.following import CENTERS, SUDDEN, accept, follow
-from obliq.fiber.kernels.memory import APART, LEVEL, MERGE, PARTING, SINGLE, Memory, coast
+from obliq.fiber.kernels.memory import APART, LEVEL, MERGE, MERGED, PARTING, SINGLE, Memory, coast
 from obliq.fiber.kernels.terms import CENTER, HEIGHT, WIDTH
 from obliq.fiber.kernels.tied import Scene
 from obliq.fiber.tracking.attempt import Attempt, as_expected
@@ -15,6 +15,8 @@ from obliq.fiber.tracking.start import first_linear, first_memory
 
 #: For so many frames, what happened in an odd one is forgotten if the next is as expected before.
 PROBATION = 8
+#: A parameter that broke its tie is taken to wander so many times faster, in variance.
+MORE_DRIFT = 4
 #: A pair's wrong turn is looked for in no more frames than this.
 LONGEST_MEETING = 100_000
 
@@ -52,6 +54,8 @@ class Tracker:
         if np.isfinite(frame).all() and self._follow(before, frame):
             self._memory, self._before = before, None
             return
+        if not self._memory.variance[: len(before.age), HEIGHT].any():  # it has lost them all
+            self._memory = deepcopy(before)
         coast(before)
         if self.row - since >= PROBATION:
             self._before = None
@@ -101,9 +105,20 @@ class Tracker:
 def _adopt(attempt: Attempt) -> None:
     """Make the attempt's ties the memory's, so that it can learn from the attempt's fit."""
     memory, count, loosened = attempt.memory, len(attempt.found), attempt.loosened
-    memory.drift[loosened & ~attempt.found[:, None]] *= 4
-    memory.mean[:count] = np.where(loosened, attempt.values, attempt.mean[:count])
-    memory.variance[:] = attempt.variance
+    stayed = attempt.present & ~attempt.found
+    memory.drift[loosened & stayed[:, None]] *= MORE_DRIFT
+    mean, variance = (
+        np.where(loosened, attempt.values, attempt.mean[:count]),
+        attempt.variance.copy(),
+    )
+    # Merged gratings may dim together, but keep their looks, which alone tell them apart.
+    held = np.flatnonzero(stayed & (memory.merged == MERGED))
+    if len(held) > 1:
+        gain = mean[held, HEIGHT].sum() / memory.mean[held, HEIGHT].sum()
+        for kind, factor in (HEIGHT, gain), (WIDTH, 1.0):
+            mean[held, kind] = factor * memory.mean[held, kind]
+            variance[held, kind], loosened[held, kind] = memory.variance[held, kind], False
+    memory.mean[:count], memory.variance[:], memory.lone[loosened] = mean, variance, 0
     memory.age[(attempt.found & (memory.age > 2)) | ~attempt.present] = 0
     changed = loosened[:, HEIGHT] | loosened[:, WIDTH] | ~attempt.present
     memory.merged[changed | (memory.merged == PARTING)] = SINGLE
