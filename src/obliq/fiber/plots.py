@@ -45,8 +45,8 @@ def plot_fit(fit: Fit, ax: Axes) -> Axes:
             mark = f"{index + 1}{'?' * (index in fit.unresolved)}"
             ax.annotate(mark, top, (0, 5), textcoords="offset points", ha="center", color=color)
     if fit.baseline is not None:
-        ax.plot(*_thinned(axis[view], floor[view]), ":", color=_FIT, lw=0.8, label="baseline")
-    ax.plot(*_thinned(axis[view], trace[view]), color=_FIT, lw=0.9, label="fit")
+        ax.plot(*thinned(axis[view], floor[view]), ":", color=_FIT, lw=0.8, label="baseline")
+    ax.plot(*thinned(axis[view], trace[view]), color=_FIT, lw=0.9, label="fit")
     ax.margins(y=0.08)
     ax.set(xlim=axis[view][[0, -1]], xlabel=axis_label(fit.unit), ylabel="power (linear)")
     ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=4, borderaxespad=0)
@@ -68,12 +68,12 @@ def draw_fit(fit: Fit, figure: Figure) -> None:
         places = np.arange(len(samples), dtype=np.float64)
         plot_fit(fit, top)
         _plot_data(middle, places, samples)
-        middle.plot(*_thinned(places, samples - residual), color=_FIT, lw=0.6)
+        middle.plot(*thinned(places, samples - residual), color=_FIT, lw=0.6)
         middle.set_ylabel("data and fit")
         middle.sharex(bottom)
         bottom.set_xlabel("compressed sample")
     bottom.axhspan(-2 * fit.noise_std, 2 * fit.noise_std, color=GREY, alpha=0.2, lw=0)
-    bottom.plot(*_thinned(places, residual), color=COLORS[0], lw=0.7)
+    bottom.plot(*thinned(places, residual), color=COLORS[0], lw=0.7)
     bottom.set_ylabel("residual")
 
 
@@ -108,12 +108,13 @@ def _view(fit: Fit) -> slice:
 
 def _plot_data(ax: Axes, places: Floats, levels: Floats) -> None:
     style = "." if len(places) <= MAX_POINTS / 4 else "-"
-    ax.plot(*_thinned(places, levels), style, color=GREY, ms=4, lw=2, label="data")
+    ax.plot(*thinned(places, levels), style, color=GREY, ms=4, lw=2, label="data")
 
 
-def _thinned(places: Floats, levels: Floats) -> tuple[Floats, Floats]:
+def thinned(places: Floats, levels: Floats) -> tuple[Floats, Floats]:
+    """At most `MAX_POINTS` that outline a curve, which may have gaps of NaN."""
     if len(places) <= MAX_POINTS:
         return places, levels
     starts = np.linspace(0, len(places), MAX_POINTS // 2, endpoint=False).astype(np.int64)
-    extremes = np.minimum.reduceat(levels, starts), np.maximum.reduceat(levels, starts)
+    extremes = np.fmin.reduceat(levels, starts), np.fmax.reduceat(levels, starts)
     return places[starts].repeat(2), np.column_stack(extremes).ravel()

@@ -62,6 +62,15 @@ def test_a_folder_with_its_sensor_file_and_an_earlier_result_in_it(obliq, truth,
     assert (refused.status, "overwrite an input" in refused.err) == (2, True)
 
 
+def test_a_folder_with_one_table_of_frames(obliq, truth):
+    assert len(obliq("fiber", "track", ".", "--json", *QUICK).json["centers"]) == 61
+
+
+def test_too_high_a_count_is_doubted(obliq, truth):
+    doubts = obliq("fiber", "track", "frames.csv", "--count", 3, "--json").json["doubts"]
+    assert "resolve" in doubts[0]
+
+
 def test_compressed_frames_from_an_array(obliq, tmp_path):
     scene = SCENES["blackout"]
     frames, phi = scene.observe(0, ratio=0.5)

@@ -132,7 +132,9 @@ def _read(
     if len(paths) == 1:
         return read_frames(paths[0], reading)
     with progress_bar("reading") as advance:
-        return read_exports(paths, reading, column=column, named=files, progress=advance)
+        frames = read_exports(paths, reading, column=column, named=files, progress=advance)
+    alone = len(frames.files) == 1 and column is None  # a table of frames, among other files
+    return read_frames(frames.files[0], reading) if alone else frames
 
 
 def _write(path: Path, series: Series, frames: Frames) -> None:

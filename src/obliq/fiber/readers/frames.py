@@ -96,7 +96,7 @@ def _is_table(array: NDArray[Any], sampling: Sampling) -> bool:
     if array.ndim != 2 or array.dtype.kind == "c":
         return True
     if sampling.length is not None:
-        return bool(array.shape[1] != sampling.length)
+        return bool(array.shape[0] == sampling.length != array.shape[1])
     # The level at one point may drift as evenly as an axis runs, but then so does the next.
     edges = np.array(array[:_GLANCE, :2].T, float), np.array(array[:2], float)
     return any([is_even_sweep(line) for line in lines] == [True, False] for lines in edges)
@@ -149,7 +149,7 @@ def bridged(power: Floats, axis: Floats, sampling: Sampling) -> Floats:
 
 def aligned(power: Floats, own: Axis, axis: Axis, sampling: Sampling) -> Floats:
     """One frame without gaps, and moved from its `own` axis to the series' if that is another."""
-    (power,) = bridged(power[None], own.values, sampling)
+    power = bridged(power[None], own.values, sampling).ravel()
     if np.array_equal(own.values, axis.values):
         return power
     low, high = own.values.min(initial=np.inf), own.values.max(initial=-np.inf)

@@ -9,10 +9,9 @@ from matplotlib.figure import Figure
 from obliq.common.checks import Floats
 from obliq.common.errors import InputError
 from obliq.common.figures import COLORS, literal
+from obliq.fiber.plots import MAX_POINTS, thinned
 from obliq.fiber.sensing.result import Readings
 
-#: A longer record is drawn by the extremes of its stretches, which looks the same.
-MAX_POINTS = 1500
 #: More curves than this get no band each.
 MAX_BANDS = 4
 #: A curve breaks where the record pauses for this many times its mean step.
@@ -88,12 +87,3 @@ def time_axis(time: Floats | None, frames: int) -> tuple[Floats, str]:
     ):
         return numbers, "frame"
     return np.interp(numbers, numbers[known], time[known]), "time (s)"
-
-
-def thinned(times: Floats, values: Floats) -> tuple[Floats, Floats]:
-    """At most `MAX_POINTS` that outline the curve."""
-    if len(times) <= MAX_POINTS:
-        return times, values
-    starts = np.linspace(0, len(times), MAX_POINTS // 2, endpoint=False).astype(np.int64)
-    extremes = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
-    return times[starts].repeat(2), np.column_stack(extremes).ravel()

@@ -107,7 +107,8 @@ def _first_sound(stack: Stack) -> Anchor:
     seen, clear = [], []
     for anchor in _fits(stack, chain(early, later.astype(int).tolist())):
         seen.append(anchor)
-        if anchor.is_clear:
+        # Among frames that cannot resolve the count, one that seems to has probably split a peak.
+        if anchor.is_clear and (len(seen) - len(clear) == 1 or (anchor.gaps > APART).all()):
             clear.append(anchor)
             if len(clear) == 1 and _is_seconded(stack, anchor):
                 return anchor
@@ -116,7 +117,8 @@ def _first_sound(stack: Stack) -> Anchor:
     seen = seen or list(islice(_fits(stack, range(len(stack))), 1))
     if not seen:
         raise InputError("every frame is flat, or holds a value that is not finite")
-    return _verdict(clear or seen)
+    usual = 2 * sum(anchor.is_clear for anchor in seen) > len(seen)
+    return _verdict(clear or [anchor for anchor in seen if anchor.is_clear == usual])
 
 
 def _fits(stack: Stack, rows: Iterable[int], pulse: Pulse | None = None) -> Iterator[Anchor]:

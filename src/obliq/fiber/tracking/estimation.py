@@ -56,8 +56,8 @@ def track(
     Notes
     -----
     Each frame is a least-squares fit in which heights and widths are tied to their recent values.
-    Centres are free, and so not smoothed, except within half a width of another: there each is tied to
-    its own motion. A grating that the frame does not show is NaN, and is looked for in every frame.
+    Centres are free, and so not smoothed, except within half a width of another: there each is tied
+    to its own motion. A grating that a frame does not show is NaN, and is looked for in the next.
     """
     stack = stack_up(frames, axis, phi, count, pulse)
     anchor = first_anchor(stack)

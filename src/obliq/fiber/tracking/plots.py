@@ -9,8 +9,8 @@ from matplotlib.patheffects import withStroke
 from obliq.common.checks import Floats
 from obliq.common.figures import literal
 from obliq.fiber.gaps import first_values
-from obliq.fiber.plots import MARGIN, axis_label
-from obliq.fiber.sensing.plots import STYLES, plot_columns, plot_readings, thinned, time_axis
+from obliq.fiber.plots import MARGIN, axis_label, thinned
+from obliq.fiber.sensing.plots import STYLES, plot_columns, plot_readings, time_axis
 from obliq.fiber.tracking.result import Series
 
 
