@@ -54,12 +54,12 @@ def against_fringes(rows: int, *, spatial: bool) -> Heat:
     )
 
 
-@race("crt.unwrap, each pixel alone", peer="fringes", at_least=30)
+@race("crt-unwrap-alone", peer="fringes", at_least=30)
 def race_alone() -> Heat:
     return against_fringes(270, spatial=False)
 
 
-@race("crt.unwrap, with the prior, 2 megapixels", peer="fringes", at_least=5)
+@race("crt-unwrap-prior", peer="fringes", at_least=5)
 def race_prior() -> Heat:
     return against_fringes(1080, spatial=True)
 
@@ -76,7 +76,7 @@ cores("crt.unwrap, each pixel alone")(lambda: decoding(1080, spatial=False))
 cores("crt.unwrap, with the prior")(lambda: decoding(1080, spatial=True))
 
 
-@accuracy("crt.unwrap, the prior and its confidence")
+@accuracy("crt-unwrap-prior")
 def prior() -> Iterator[Figure]:
     periods, rng = np.array([42.0, 45.0, 48.0]), np.random.default_rng(0)
 

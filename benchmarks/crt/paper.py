@@ -33,7 +33,7 @@ def _problems(drawn: Trials) -> list[Problem]:
     ]
 
 
-@accuracy("crt paper's methods")
+@accuracy("crt-paper-methods")
 def thresholds() -> Iterator[Figure]:
     for name, (find, snr_db) in METHODS.items():
         drawn = benchmark(4, snr_db, TRIALS, seed=11)
@@ -41,7 +41,7 @@ def thresholds() -> Iterator[Figure]:
         yield Figure(f"{name}, N = 4 at {snr_db} dB: share found", found, at_least=0.9)
 
 
-@accuracy("crt paper's claims")
+@accuracy("crt-paper-claims")
 def claims() -> Iterator[Figure]:
     """What the three studies leave open. These are findings, so they have no target."""
     drawn = benchmark(4, -26, TRIALS, seed=12)
@@ -61,7 +61,7 @@ def claims() -> Iterator[Figure]:
     )
 
 
-@growth("crt coincidence, span")
+@growth("crt-coincidence-span")
 def coincidence_span(scale: int) -> Callable[[], Any]:
     (problem,) = _problems(benchmark(4, -30, 1, span=(0, 1e6 * scale)))
     return lambda: coincidence.find(problem)

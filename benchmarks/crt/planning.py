@@ -33,7 +33,7 @@ def _gaps(plan: crt.Design) -> tuple[float, float, str]:
     return abs(plan.success - share), abs(plan.predicted - share), detail
 
 
-@accuracy("crt design")
+@accuracy("crt-design")
 def predictions() -> Iterator[Figure]:
     """At the noise limit, where the formula says 99%, and at half as much noise again."""
     for name, case in CASES.items():
@@ -46,7 +46,7 @@ def predictions() -> Iterator[Figure]:
         yield Figure(f"{name}: error at 1.5 times that noise", gap, None, 0.05, detail)
 
 
-@accuracy("crt proposals")
+@accuracy("crt-proposals")
 def proposals() -> Iterator[Figure]:
     """A proposed set against the usual choice from the same range."""
     for name, between in (("fringes", (42, 48)), ("benchmark, two numbers", (2300, 3700))):

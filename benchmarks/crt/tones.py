@@ -13,7 +13,7 @@ RATES = (1009, 1103, 1201, 1297)
 TRIALS, COUNT = 60, 5
 
 
-@accuracy("crt.tones, five tones to 100 times the rate, two on one alias")
+@accuracy("crt-tones")
 def five_tones() -> Iterator[Figure]:
     rng = np.random.default_rng(0)
     for recordings, noise in ((4, 0.5), (3, 0.5), (4, 2.0)):
@@ -31,7 +31,7 @@ def five_tones() -> Iterator[Figure]:
         yield Figure(name, sum(right) / (TRIALS * COUNT), detail=detail)
 
 
-@growth("crt.tones, samples")
+@growth("crt-tones-samples")
 def samples(scale: int) -> Callable[[], Any]:
     signals = record([5432.1, 98765.4], 1.0, RATES, seconds=40 * scale, noise=1.0)
     return lambda: crt.tones(signals, RATES, span=(0, 100 * max(RATES)))

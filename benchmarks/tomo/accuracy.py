@@ -36,7 +36,7 @@ def results(**options):
         yield model, tomo.infer(received, present=present)
 
 
-@accuracy("tomo exact tree")
+@accuracy("tomo-exact-tree")
 def exact():
     for name, target, options in EXACT:
         hits = []
@@ -47,7 +47,7 @@ def exact():
         yield percentage(name, hits, target)
 
 
-@accuracy("tomo interval coverage")
+@accuracy("tomo-intervals")
 def coverage():
     for name, least, options in (
         ("classical", 93, {}),
@@ -62,7 +62,7 @@ def coverage():
         yield percentage(name, hits, least, 98)
 
 
-@accuracy("tomo strong clades that are real")
+@accuracy("tomo-support")
 def support():
     for name, least, options in (
         ("classical, 1,000 probes", 95, {}),
@@ -79,7 +79,7 @@ def support():
         yield percentage(name, hits, least)
 
 
-@accuracy("tomo more probes")
+@accuracy("tomo-more-probes")
 def more_probes():
     hits = []
     for seed, (model, result) in enumerate(results(probes=300)):
@@ -88,7 +88,7 @@ def more_probes():
     yield percentage("exact tree with the probes asked for at 300", hits)
 
 
-@accuracy("tomo verdict")
+@accuracy("tomo-verdict")
 def verdict():
     true, wrong = [], []
     for seed in range(TRIALS):
@@ -100,7 +100,7 @@ def verdict():
     yield percentage("random tree contradicted", wrong)
 
 
-@accuracy("tomo episodes")
+@accuracy("tomo-episodes")
 def episodes():
     placed = []
     for seed in range(TRIALS):

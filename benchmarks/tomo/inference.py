@@ -13,7 +13,7 @@ def scene(receivers, probes):
     return tree, tomo.classical_model(tree, seed=rng).sample(probes, seed=rng)
 
 
-@race("tomo infer, 1,000 receivers, 100,000 probes", peer="average linkage", at_least=0.5)
+@race("tomo-infer", peer="average linkage", at_least=0.5)
 def against_linkage():
     from scipy.cluster.hierarchy import linkage
 
@@ -36,13 +36,13 @@ def against_linkage():
     return Heat(lambda: tomo.infer(received), peer, judge)
 
 
-@growth("tomo infer probes")
+@growth("tomo-infer-probes")
 def more_probes(scale):
     receptions = tomo.Receptions.from_matrix(scene(200, 100_000 * scale)[1])
     return lambda: tomo.infer(receptions)
 
 
-@growth("tomo infer receivers", power=2)
+@growth("tomo-infer-receivers", power=2)
 def more_receivers(scale):
     receptions = tomo.Receptions.from_matrix(scene(1000 * scale, 20_000)[1])
     return lambda: tomo.infer(receptions)

@@ -39,7 +39,7 @@ def captures(receivers, probes):
     return folder
 
 
-@race("tomo read a million RTP packets", peer="dpkt", at_least=4)
+@race("tomo-read-capture", peer="dpkt", at_least=4)
 def capture():
     import dpkt
 
@@ -58,19 +58,19 @@ def capture():
     return Heat(lambda: read_receptions(path).receptions, peer, judge)
 
 
-@growth("tomo read probes")
+@growth("tomo-read-probes")
 def more_probes(scale):
     folder = captures(4, 100_000 * scale)
     return lambda: read_receptions(folder)
 
 
-@growth("tomo read receivers")
+@growth("tomo-read-receivers")
 def more_receivers(scale):
     folder = captures(20 * scale, 10_000)
     return lambda: read_receptions(folder)
 
 
-@cores("tomo read captures")
+@cores("tomo-read-captures")
 def two_cores():
     folder = captures(8, 500_000)
     return lambda: read_receptions(folder)
@@ -99,7 +99,7 @@ def write_receivers(folder, tree, probes, rng):
                 np.save(folder / f"{name}.npy", numbers)
 
 
-@memory("tomo infer from 1,000 files of a million probes")
+@memory("tomo-infer-files")
 def from_files(receivers=1000, probes=1_000_000):
     from obliq.tomo import parse_newick
 
