@@ -70,10 +70,10 @@ def decoding(rows: int, *, spatial: bool) -> Callable[[], Any]:
     return lambda: decode(images, spatial=spatial)
 
 
-growth("crt.unwrap, pixels")(lambda scale: decoding(250 * scale, spatial=False))
-growth("crt.unwrap, pixels, with the prior")(lambda scale: decoding(250 * scale, spatial=True))
-cores("crt.unwrap, each pixel alone")(lambda: decoding(1080, spatial=False))
-cores("crt.unwrap, with the prior")(lambda: decoding(1080, spatial=True))
+growth("crt-unwrap-pixels")(lambda scale: decoding(250 * scale, spatial=False))
+growth("crt-unwrap-prior-pixels")(lambda scale: decoding(250 * scale, spatial=True))
+cores("crt-unwrap-alone")(lambda: decoding(1080, spatial=False))
+cores("crt-unwrap-prior")(lambda: decoding(1080, spatial=True))
 
 
 @accuracy("crt-unwrap-prior")

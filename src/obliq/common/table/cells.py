@@ -28,6 +28,7 @@ _SPELLING: dict[Mark, re.Pattern[str]] = {
     )
     for mark, group in _GROUPING.items()
 }
+_PLAIN = re.compile(r"-?[0-9]{1,99}(?:\.[0-9]{0,99})?(?:[eE][-+]?[0-9]{1,4})?")  # most cells
 _ADDRESS = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIME = re.compile(
@@ -49,6 +50,8 @@ class Kind(Enum):
 
 def kind_of(cell: str) -> Kind:
     """The kind of a stripped cell, under either decimal mark."""
+    if _PLAIN.fullmatch(cell):
+        return Kind.NUMBER
     if len(cell) > LONGEST_VALUE or _ADDRESS.fullmatch(cell):
         return Kind.TEXT
     if is_missing(cell):

@@ -140,12 +140,10 @@ def _usual_shape(rows: Rows, cells: int) -> Shape:
             row = rows[index]
             if row and _COMMENT.match(row[0]):
                 continue
+            found = list(map(kind_of, trimmed(row)))
             # A value that is missing in one row says nothing against its column.
-            kinds = tuple(
-                Kind.NUMBER if kind is Kind.MISSING else kind for kind in map(kind_of, trimmed(row))
-            )
-            values = sum(kind_of(cell) in _VALUES for cell in row[:200])
-            if values:
+            kinds = tuple(Kind.NUMBER if kind is Kind.MISSING else kind for kind in found)
+            if any(kind in _VALUES for kind in found):
                 weights[kinds] += round(1000 * (1 - kinds.count(Kind.TEXT) / len(kinds)) ** 3) + 1
                 widths.setdefault(kinds, Counter())[len(row)] += 1
         if weights:

@@ -16,7 +16,8 @@ NONE = "\n"
 _DELIMITERS = ("\t", ";", ",", "|", SPACES)
 
 _SAMPLE_ROWS = 200
-_SAMPLE_CELLS = 20_000
+_SAMPLE_CELLS = 5_000
+_CELLS_JUDGED = 16  # of each row, in choosing the delimiter
 _LONGEST_QUOTE = 20  # lines
 _CHANCE_RUN = 8  # more whole parts than this do not rise in a row by chance
 
@@ -108,10 +109,14 @@ def _clarity(rows: TextRows, least_width: int = 2) -> float:
         except InputError:
             continue
         if len(cells) >= least_width:
-            # "120 567" may be one number, but says nothing against the space as delimiter.
-            kinds = [kind_of(re.sub(r"^(\d{1,3}) (?=\d{3}$)", r"\1x", c)) for c in cells[:200] if c]
+            kinds = [_kind_as_evidence(cell) for cell in cells[:_CELLS_JUDGED] if cell]
             total += 1 - kinds.count(Kind.TEXT) / len(kinds) if kinds else 0
     return total
+
+
+def _kind_as_evidence(cell: str) -> Kind:
+    """``120 567`` may be one number, but says nothing against the space as delimiter."""
+    return Kind.TEXT if " " in cell and re.fullmatch(r"\d{1,3} \d{3}", cell) else kind_of(cell)
 
 
 def _settle_one_column(lines: list[str], sample: list[str], rival: str, columns: int | None) -> str:
