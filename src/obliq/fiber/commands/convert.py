@@ -5,6 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from obliq import fiber
 from obliq.common.errors import blame
 from obliq.common.outputs import TERMINAL, Outputs
 from obliq.fiber.readers import AxisUnit, DateOrder
@@ -41,13 +42,11 @@ def convert(
     outputs.check([peak_log, sensors], output)
     from obliq.fiber.commands.timeline import reading_columns, write_timeline
     from obliq.fiber.readers.peaklogs import read_peak_log
-    from obliq.fiber.readers.sensors import read_sensors
-    from obliq.fiber.sensing import conversion
 
-    chosen = read_sensors(sensors)
+    chosen = fiber.read_sensors(sensors)
     log = read_peak_log(peak_log, rate=rate, date_order=date_order, unit=unit)
     with blame(sensors):
-        readings = conversion.convert(log.centers, chosen, time=log.clock.seconds, names=log.names)
+        readings = fiber.convert(log.centers, chosen, time=log.clock.seconds, names=log.names)
     if output:
         write_timeline(output, len(log.centers), log.clock, None, reading_columns(readings))
     options = {"sensors": sensors, "rate": rate, "date-order": date_order, "unit": unit}

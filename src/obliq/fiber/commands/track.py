@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
+from obliq import fiber
 from obliq.common.errors import InputError, blame
 from obliq.common.files import list_files
 from obliq.common.outputs import TERMINAL, Outputs
@@ -70,11 +71,8 @@ def track(
     outputs.check([*files, *others], output)
     from obliq.fiber.readers.axes import read_sampling
     from obliq.fiber.readers.frames import Reading
-    from obliq.fiber.readers.sensors import read_sensors
-    from obliq.fiber.sensing.conversion import convert
-    from obliq.fiber.tracking import estimation
 
-    chosen, shape = sensors and read_sensors(sensors), parse_pulse(pulse)
+    chosen, shape = sensors and fiber.read_sensors(sensors), parse_pulse(pulse)
     sampling = read_sampling(axis, phi, unit)
     reading = Reading(sampling, scale, unit, rate, date_order)
     frames = _read(files, others, reading, column)
@@ -85,7 +83,7 @@ def track(
         )
 
     with blame(files[0]), progress_bar("tracking") as advance:
-        series = estimation.track(
+        series = fiber.track(
             frames.power,
             frames.axis.values,
             phi=sampling.phi,
@@ -97,7 +95,9 @@ def track(
     series = replace(series, unit=frames.axis.unit, time=time, doubts=doubts)
     if sensors and chosen:
         with blame(sensors):
-            readings = convert(series.centers, chosen, center_std=series.center_std, time=time)
+            readings = fiber.convert(
+                series.centers, chosen, center_std=series.center_std, time=time
+            )
         series = replace(series, readings=readings)
     if output:
         _write(output, series, frames)
@@ -119,7 +119,6 @@ def _read(
     files: Sequence[Path], others: Sequence[Path | None], reading: Reading, column: str | None
 ) -> Frames:
     """The frames in `files`. A folder may also hold the `others` that the options name."""
-    from obliq.fiber.readers.exports import read_exports
     from obliq.fiber.readers.frames import read_frames
 
     taken = {path.resolve() for path in others if path}
@@ -131,6 +130,8 @@ def _read(
         raise InputError("every trace of one file is a frame; --column is for several", paths[0])
     if len(paths) == 1:
         return read_frames(paths[0], reading)
+    from obliq.fiber.readers.exports import read_exports
+
     with progress_bar("reading") as advance:
         frames = read_exports(paths, reading, column=column, named=files, progress=advance)
     alone = len(frames.files) == 1 and column is None  # a table of frames, among other files

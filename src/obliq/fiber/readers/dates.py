@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from datetime import date, datetime
 
 import numpy as np
-from dateutil import parser
 
 from obliq.common.checks import Floats, positive
 from obliq.common.errors import InputError
@@ -138,6 +137,8 @@ def _moment(text: str, order: DateOrder) -> datetime:
     try:
         return datetime.fromisoformat(text)
     except ValueError:
+        from dateutil import parser
+
         # A zone's name is passed over: only an offset says how far it is from another's.
         moment = parser.parse(text[:100], default=_NO_DATE, tzinfos=lambda _, offset: offset)
         moment.utcoffset()  # raises if it is a day or more

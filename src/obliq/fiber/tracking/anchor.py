@@ -104,7 +104,8 @@ def _first_sound(stack: Stack) -> Anchor:
     """The first frame that shows all its gratings clearly and agrees with the next ones."""
     early = range(min(len(stack), 2 * JURY))
     later = np.linspace(len(early), len(stack) - 1, min(PROBES, len(stack) - len(early)))
-    seen, clear = [], []
+    seen: list[Anchor] = []
+    clear: list[Anchor] = []
     for anchor in _fits(stack, chain(early, later.astype(int).tolist())):
         seen.append(anchor)
         # Among frames that cannot resolve the count, one that seems to has probably split a peak.
