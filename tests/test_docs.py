@@ -5,6 +5,7 @@ A block with ``title="NAME"`` is written to that file. ``sh`` blocks need a netw
 
 import re
 import shlex
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -44,3 +45,14 @@ def test_the_examples_run(page, obliq, tmp_path, monkeypatch):
 def test_links_lead_somewhere(page):
     for target in re.findall(r"\]\((?!https?:)([^)#\s]+)", BLOCK.sub("", page.read_text("utf-8"))):
         assert (page.parent / target).exists(), target
+
+
+@pytest.mark.parametrize("part", ["fiber", "crt", "tomo"])
+def test_the_reference_has_every_public_name_and_command(part):
+    text = (ROOT / "docs" / "reference.md").read_text("utf-8")
+    package = import_module(f"obliq.{part}")
+    for name in package.__all__:
+        assert getattr(package, name).__doc__
+        assert re.search(rf"`{name}[`(]", text), name
+    for command in Path(package.__path__[0], "commands").glob("[a-z]*.py"):
+        assert f"`obliq {part} {command.stem}" in text

@@ -15,6 +15,11 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 #: For ``fastmath=``: lets sums vectorise, yet keeps NaN and infinity meaningful.
 REORDER = {"reassoc", "contract", "nsz", "arcp"}
+#: Options for a kernel that allocates nothing. It then counts no references to its arrays, which
+#: in a small kernel can cost more than the work.
+LEAN: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True}
+#: The same, for one that only kernels call. Without an entry from Python it compiles sooner.
+INNER: dict[str, Any] = LEAN | {"no_cpython_wrapper": True}
 
 _stamps: dict[str, int] = {}
 

@@ -227,3 +227,10 @@ def test_flat_tops_of_different_orders_are_not_split(seed):
     peaks = np.exp2(-(np.abs((axis[:, None] - centers) / 0.125) ** orders))
     samples = peaks @ rng.uniform(0.2, 1, 5) + rng.normal(0.01, 0.003, len(axis))
     np.testing.assert_allclose(fiber.estimate(samples, axis).centers, centers, rtol=0, atol=0.002)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_flat_top_asked_to_be_two_is_not_resolved(seed):
+    axis, rng = np.linspace(1548.5, 1551.5, 301), np.random.default_rng(seed)
+    peaks = np.exp2(-(np.abs((axis[:, None] - [1549.3, 1550]) / [0.1, 0.11]) ** 3))
+    assert fiber.estimate(rng.normal(0.03 + peaks @ [1, 0.5], 0.01), axis, count=3).unresolved

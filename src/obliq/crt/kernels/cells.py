@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from obliq.common.checks import Floats
+from obliq.common.jit import INNER, LEAN, REORDER, kernel
 from obliq.crt.kernels.matching import Matching, occupied
-from obliq.crt.kernels.model import Model, inner_kernel, offset, vector_kernel
+from obliq.crt.kernels.model import Model, offset
 
 # A cell that costs this much more than the best one has no weight worth an exponential.
 _WEIGHTLESS = 16.0
@@ -29,7 +30,7 @@ class Cells(NamedTuple):
     step: float
 
 
-@vector_kernel
+@kernel(fastmath=REORDER, **LEAN)
 def tabulate(model: Model, cells: Cells) -> None:
     """Fill `cells.cost`."""
     centers = cells.centers
@@ -49,7 +50,7 @@ def tabulate(model: Model, cells: Cells) -> None:
                     absent[c] = missed - model.hiding_gain
 
 
-@vector_kernel
+@kernel(fastmath=REORDER, **LEAN)
 def scan(model: Model, cells: Cells, state: Matching) -> int:
     """Find what one more value in each cell adds to the matching's cost, and the cheapest cell."""
     total, least = cells.scanned[0], cells.scanned[1]
@@ -72,7 +73,7 @@ def scan(model: Model, cells: Cells, state: Matching) -> int:
     return best
 
 
-@inner_kernel
+@kernel(**INNER)
 def weigh(model: Model, cells: Cells, state: Matching, best: int) -> tuple[float, float]:
     """After `scan`, fill `cells.odds` with an empty slot's probability of taking each cell.
 

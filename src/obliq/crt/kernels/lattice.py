@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from obliq.common.checks import Floats, Ints
-from obliq.crt.kernels.model import Model, inner_kernel, offset, plain_kernel
+from obliq.common.jit import INNER, LEAN, kernel
+from obliq.crt.kernels.model import Model, offset
 
 _LOVASZ = 0.99
 
@@ -22,7 +23,7 @@ class Lattice(NamedTuple):
     triangle: Floats
 
 
-@plain_kernel
+@kernel(**LEAN)
 def reduce_basis(triangle: Floats, folds: Ints, inverse: Ints) -> None:
     """The reduction of Lenstra, Lenstra and Lovasz, in place, on the fields of a `Lattice`."""
     size, k = len(triangle), 1
@@ -58,7 +59,7 @@ class Places(NamedTuple):
     costs: Floats
 
 
-@inner_kernel
+@kernel(**INNER)
 def _cost(model: Model, value: float, slack: float, limit: float) -> float:
     """`model.least_costs` for one point, which gives up at `limit`."""
     total = 0.0
@@ -76,7 +77,7 @@ def _cost(model: Model, value: float, slack: float, limit: float) -> float:
     return total
 
 
-@inner_kernel
+@kernel(**INNER)
 def _dearest(costs: Floats) -> int:
     worst = 0
     for index in range(len(costs)):
@@ -85,7 +86,7 @@ def _dearest(costs: Floats) -> int:
     return worst
 
 
-@inner_kernel
+@kernel(**INNER)
 def _unfold(model: Model, lattice: Lattice, phases: Floats, choice: Ints, point: Floats) -> float:
     """The value that a lattice point stands for: the mean of the chosen residues, unfolded."""
     # Counting one modulus's folds in integers keeps the digits that floats would lose.
@@ -103,7 +104,7 @@ def _unfold(model: Model, lattice: Lattice, phases: Floats, choice: Ints, point:
     return float(value + pull / weight)
 
 
-@plain_kernel
+@kernel(**LEAN)
 def list_places(
     model: Model,
     lattice: Lattice,

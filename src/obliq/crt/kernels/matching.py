@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from obliq.common.checks import Floats, Ints
-from obliq.crt.kernels.model import Model, inner_kernel, offset, plain_kernel
+from obliq.common.jit import INNER, LEAN, kernel
+from obliq.crt.kernels.model import Model, offset
 
 # Savings below this are rounding errors, which could otherwise be chased in a circle.
 _NEGLIGIBLE = 1e-9
@@ -43,7 +44,7 @@ def empty_matching(model: Model) -> Matching:
     )
 
 
-@inner_kernel
+@kernel(**INNER)
 def _reprice(state: Matching, row: int, size: int) -> bool:
     """Find each residue's cheapest chain of moves, by Bellman and Ford's method.
 
@@ -71,7 +72,7 @@ def _reprice(state: Matching, row: int, size: int) -> bool:
     return False
 
 
-@inner_kernel
+@kernel(**INNER)
 def _shift(state: Matching, row: int, slot: int, target: int) -> None:
     """Move the value in `slot` to the column `target`, and each one displaced to its fallback."""
     miss = state.cost.shape[2] - 1
@@ -85,7 +86,7 @@ def _shift(state: Matching, row: int, slot: int, target: int) -> None:
         slot = displaced
 
 
-@inner_kernel
+@kernel(**INNER)
 def _cheapest(state: Matching, row: int, slot: int, size: int) -> tuple[int, float]:
     """The best column for a value that holds no residue, and what it saves over being missed."""
     miss = state.cost.shape[2] - 1
@@ -96,7 +97,7 @@ def _cheapest(state: Matching, row: int, slot: int, size: int) -> tuple[int, flo
     return best, state.cost[row, slot, miss] - least
 
 
-@inner_kernel
+@kernel(**INNER)
 def _settle(state: Matching, row: int, size: int) -> None:
     """Make the chain of moves that saves most, until none saves anything."""
     miss = state.cost.shape[2] - 1
@@ -123,7 +124,7 @@ def _settle(state: Matching, row: int, size: int) -> None:
         _shift(state, row, mover, target)
 
 
-@plain_kernel
+@kernel(**LEAN)
 def put(model: Model, state: Matching, slot: int, value: float) -> None:
     """Set a slot's value and its costs; NaN empties it. `rematch` must follow."""
     miss = state.cost.shape[2] - 1
@@ -141,14 +142,14 @@ def put(model: Model, state: Matching, slot: int, value: float) -> None:
                 state.cost[row, slot, miss] = model.miss_cost[row] - model.hiding_gain
 
 
-@plain_kernel
+@kernel(**LEAN)
 def rematch(model: Model, state: Matching) -> None:
     """Bring the matching and the prices up to date with the values."""
     for row in range(len(model.moduli)):
         _settle(state, row, model.sizes[row])
 
 
-@plain_kernel
+@kernel(**LEAN)
 def add(model: Model, state: Matching, slot: int, value: float) -> None:
     """`put` and `rematch` for an empty slot, which the present prices decide at once."""
     put(model, state, slot, value)
@@ -157,7 +158,7 @@ def add(model: Model, state: Matching, slot: int, value: float) -> None:
         _reprice(state, row, model.sizes[row])
 
 
-@plain_kernel
+@kernel(**LEAN)
 def load(model: Model, state: Matching, values: Floats) -> None:
     """Replace the content of `state` by `values`, from its first slot on."""
     miss = state.cost.shape[2] - 1
@@ -185,7 +186,7 @@ def load(model: Model, state: Matching, values: Floats) -> None:
     rematch(model, state)
 
 
-@inner_kernel
+@kernel(**INNER)
 def occupied(state: Matching) -> int:
     """How many slots hold a value."""
     count = 0
@@ -194,7 +195,7 @@ def occupied(state: Matching) -> int:
     return count
 
 
-@inner_kernel
+@kernel(**INNER)
 def cost_of(state: Matching, slot: int) -> float:
     """What the value in `slot` pays for its residues and its misses."""
     total = 0.0

@@ -12,12 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from obliq.common.checks import Floats, Ints
-from obliq.common.jit import REORDER, kernel
-
-plain_kernel = kernel(_nrt=False, no_cfunc_wrapper=True)
-vector_kernel = kernel(_nrt=False, no_cfunc_wrapper=True, fastmath=REORDER)
-#: For a kernel that only kernels call. With no entry from Python, it compiles sooner.
-inner_kernel = kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True)
+from obliq.common.jit import LEAN, REORDER, kernel
 
 
 class Model(NamedTuple):
@@ -47,7 +42,7 @@ class Model(NamedTuple):
     limit: float
 
 
-@vector_kernel
+@kernel(fastmath=REORDER, **LEAN)
 def offset(value: float, residue: float, modulus: float, mirrored: bool) -> float:
     """From `value` to the nearest number that has this residue."""
     direct = residue - value
@@ -59,7 +54,7 @@ def offset(value: float, residue: float, modulus: float, mirrored: bool) -> floa
     return direct
 
 
-@vector_kernel
+@kernel(fastmath=REORDER, **LEAN)
 def least_costs(model: Model, points: Floats, slack: float, gaps: Floats, costs: Floats) -> None:
     """Fill `costs` with the least that a value within `slack` of each point can cost.
 

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from obliq.common.checks import Floats
+from obliq.common.jit import INNER, LEAN, kernel
 from obliq.crt.kernels.matching import Matching, cost_of, occupied, put, rematch
-from obliq.crt.kernels.model import Model, inner_kernel, offset, plain_kernel
+from obliq.crt.kernels.model import Model, offset
 
 #: What is known of a set, at any noise and rates. It has `count` values, which took `matched`
 #: residues and were `missed` so many times. `misfit` is half their chi-square. `volume` holds the
@@ -41,14 +42,14 @@ def empty_records(room: int, slots: int) -> Records:
     return Records(np.empty((room, slots)), np.empty((room, slots)), np.zeros(room, FACTS))
 
 
-@inner_kernel
+@kernel(**INNER)
 def distance(model: Model, first: float, second: float) -> float:
     """How far apart two values are, the short way round if the span is a circle."""
     gap = abs(first - second)
     return min(gap, abs(model.high - model.low - gap)) if model.circular else gap
 
 
-@inner_kernel
+@kernel(**INNER)
 def _polish(model: Model, state: Matching) -> None:
     """Alternate moving each value to the mean of its residues, and matching again."""
     miss = state.cost.shape[2] - 1
@@ -72,7 +73,7 @@ def _polish(model: Model, state: Matching) -> None:
             return
 
 
-@inner_kernel
+@kernel(**INNER)
 def _overstatement(state: Matching) -> float:
     """By what factor, if any, the model's variance is above that of the matched residues."""
     miss, freedom, misfit = state.cost.shape[2] - 1, -2.0 - occupied(state), 1e-30
@@ -83,7 +84,7 @@ def _overstatement(state: Matching) -> float:
     return max(freedom / (2 * misfit), 1.0)
 
 
-@inner_kernel
+@kernel(**INNER)
 def _blur(model: Model, state: Matching, slot: int, sharpen: float) -> tuple[float, float, float]:
     """Allow for the matchings in which the value in `slot` takes another column.
 
@@ -118,7 +119,7 @@ def _blur(model: Model, state: Matching, slot: int, sharpen: float) -> tuple[flo
     return factor, pull / weight, math.sqrt(weight + sharpen * scatter) / weight
 
 
-@inner_kernel
+@kernel(**INNER)
 def _confine(model: Model, value: float, std: float) -> tuple[float, float]:
     """`value` within the span, and the share of its Gaussian that lies there."""
     length = model.high - model.low
@@ -131,7 +132,7 @@ def _confine(model: Model, value: float, std: float) -> tuple[float, float]:
     return min(max(value, model.low), model.high), max(share, 1e-300)
 
 
-@plain_kernel
+@kernel(**LEAN)
 def record(model: Model, state: Matching, records: Records, index: int) -> None:
     """Polish the values of `state` and write them down as set `index`.
 

@@ -5,13 +5,14 @@ import math
 import numpy as np
 
 from obliq.common.checks import Floats, Ints
+from obliq.common.jit import INNER, LEAN, kernel
 from obliq.crt.kernels.cells import Cells, scan, weigh
 from obliq.crt.kernels.matching import Matching, add, load, put, rematch
-from obliq.crt.kernels.model import Model, inner_kernel, plain_kernel
+from obliq.crt.kernels.model import Model
 from obliq.crt.kernels.records import Records, record
 
 
-@inner_kernel
+@kernel(**INNER)
 def _regrow(
     model: Model, cells: Cells, state: Matching, slots: Ints, draws: Floats, saved: Floats
 ) -> None:
@@ -44,7 +45,7 @@ def _regrow(
         rematch(model, state)
 
 
-@plain_kernel
+@kernel(**LEAN)
 def sample(
     model: Model,
     cells: Cells,

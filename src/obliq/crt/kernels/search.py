@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from obliq.common.checks import Floats, Ints
+from obliq.common.jit import INNER, LEAN, kernel
 from obliq.crt.kernels.cells import Cells, scan, weigh
 from obliq.crt.kernels.matching import Matching, add, cost_of, load, occupied, put, rematch
-from obliq.crt.kernels.model import Model, inner_kernel, plain_kernel
+from obliq.crt.kernels.model import Model
 from obliq.crt.kernels.records import Records, distance, record
 
 # A place is worth a trial if a value alone there costs at most this much more than the dearest
@@ -18,13 +19,13 @@ _SAME_PLACE = 4.5
 _SWEEPS = 4
 
 
-@inner_kernel
+@kernel(**INNER)
 def _gain(model: Model, count: int, cost: float) -> float:
     """What a value of this cost adds to the score of a set of `count`."""
     return float(model.arrival[count]) + math.log(model.std * math.sqrt(2 * math.pi)) - cost
 
 
-@inner_kernel
+@kernel(**INNER)
 def _grow(
     model: Model, cells: Cells, state: Matching, score: float, count: int, target: float
 ) -> bool:
@@ -45,7 +46,7 @@ def _grow(
     return score >= target
 
 
-@inner_kernel
+@kernel(**INNER)
 def _descend(model: Model, cells: Cells, state: Matching, first: int) -> float:
     """Move each value from slot `first` on to its best place given the others, until none moves.
 
@@ -79,7 +80,7 @@ def _descend(model: Model, cells: Cells, state: Matching, first: int) -> float:
     return leak
 
 
-@inner_kernel
+@kernel(**INNER)
 def _is_new_place(model: Model, cells: Cells, c: int, values: Floats) -> bool:
     """Whether cell `c` is cheaper than its neighbours, and none of `values` is there."""
     for other in (c - 1, c + 1):
@@ -93,7 +94,7 @@ def _is_new_place(model: Model, cells: Cells, c: int, values: Floats) -> bool:
     return True
 
 
-@plain_kernel
+@kernel(**LEAN)
 def search(
     model: Model, cells: Cells, by_cost: Ints, state: Matching, start: Floats, found: Records
 ) -> tuple[int, int, float]:

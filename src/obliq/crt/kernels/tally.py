@@ -5,14 +5,15 @@ import math
 import numpy as np
 
 from obliq.common.checks import Floats, Ints
-from obliq.crt.kernels.model import Model, plain_kernel
+from obliq.common.jit import LEAN, kernel
+from obliq.crt.kernels.model import Model
 from obliq.crt.kernels.records import distance
 
 # Sets are the same if their values pair off within this many standard errors.
 _SAME_VALUE = 3.0
 
 
-@plain_kernel
+@kernel(**LEAN)
 def find_leaders(model: Model, values: Floats, std: Floats, counts: Ints, leaders: Ints) -> None:
     """Fill `leaders` with the index of the first set that is the same as each one."""
     for this in range(len(values)):
@@ -32,7 +33,7 @@ def find_leaders(model: Model, values: Floats, std: Floats, counts: Ints, leader
                 break
 
 
-@plain_kernel
+@kernel(**LEAN)
 def coverage(
     model: Model,
     values: Floats,

@@ -31,7 +31,7 @@ def report(
     heights, centers, widths = model.heights[kept], model.centers[kept], model.widths[kept]
     variances = model.variances[kept, CENTER] * list(map(noise.shifting, centers, widths))
 
-    doubted = _unresolved(model) if problem.count else set()
+    doubted = _unresolved(model, rivals) if problem.count else set()
     unresolved = tuple(index for index, k in enumerate(kept) if k in doubted)
     tops, spikes = (problem.axis[np.flatnonzero(unused)] for unused in (clipped, glitches))
     before, after = np.searchsorted(tops, (centers - widths / 2, centers + widths / 2))
@@ -61,12 +61,15 @@ def report(
     )
 
 
-def _unresolved(model: Model) -> set[int]:
+def _unresolved(model: Model, rivals: list[Model]) -> set[int]:
     """The gratings that are not worth their price, and those that they overlap."""
     noise = model.noise
-    faint = counting.worths(model) < noise.white * threshold(1, noise.freedom)
-    doubted = {
-        *np.flatnonzero(faint).tolist(),
-        *neighbours.unmatched(model, counting.thin(model))[0],
-    }
+    least = noise.white * threshold(1, noise.freedom)
+    doubted = set(np.flatnonzero(counting.worths(model) < least).tolist())
+    # Fewer gratings of another shape may fit as well, as a flat top does for two Gaussians.
+    as_good = [
+        rival for rival in rivals if len(rival) < len(model) and rival.rss < model.rss + least
+    ]
+    for plainer in (counting.thin(model), *as_good):
+        doubted.update(neighbours.unmatched(model, plainer)[0])
     return doubted.union(*(neighbours.overlapping(model, k) for k in doubted))

@@ -5,10 +5,9 @@ import math
 import numpy as np
 
 from obliq.common.checks import Floats, Ints
-from obliq.common.jit import REORDER, kernel
+from obliq.common.jit import INNER, LEAN, REORDER, kernel
 from obliq.fiber.kernels.memory import APART, LEVEL, PARTING, SPREAD, Memory, coast, learn, surprise
 from obliq.fiber.kernels.scan import BOX, box_scores
-from obliq.fiber.kernels.sparse_model import INNER
 from obliq.fiber.kernels.terms import CENTER, HEIGHT, WIDTH, dot
 from obliq.fiber.kernels.tied import FITTED, Linear, Scene, Solution, fit_tied
 
@@ -61,7 +60,7 @@ def follow(
     return linear, len(frames)
 
 
-@kernel(_nrt=False)
+@kernel(**LEAN)
 def is_sound(scene: Scene, values: Floats, alone: Floats, k: int) -> bool:
     """Whether a fitted grating is high enough, as wide as it should be, and placed by the data."""
     return bool(
@@ -109,7 +108,7 @@ def _stray_peak(scene: Scene, variance: Floats, residual: Floats) -> float:
     return most
 
 
-@kernel(fastmath=REORDER, _nrt=False)
+@kernel(fastmath=REORDER, **LEAN)
 def accept(
     scene: Scene,
     memory: Memory,

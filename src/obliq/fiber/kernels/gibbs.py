@@ -11,19 +11,11 @@ import numpy as np
 from numpy.random import Generator
 
 from obliq.common.checks import Floats
-from obliq.common.jit import kernel
+from obliq.common.jit import INNER, kernel
 from obliq.fiber.kernels.metropolis import redraw, share, slide, swap, walk
 from obliq.fiber.kernels.nuts import Target, nuts
 from obliq.fiber.kernels.refit import MAX_MEMBERS, Scratch, refit
-from obliq.fiber.kernels.sparse_model import (
-    INNER,
-    Data,
-    Hyper,
-    State,
-    indices_above,
-    misfit,
-    roughness,
-)
+from obliq.fiber.kernels.sparse_model import Data, Hyper, State, indices_above, misfit, roughness
 
 #: The mean chance of acceptance at which the step of NUTS aims.
 ACCEPTANCE = 0.7

@@ -8,8 +8,7 @@ merge, and the frame alone cannot place them, does that prediction bind the fit.
 from typing import NamedTuple
 
 from obliq.common.checks import Floats, Ints
-from obliq.common.jit import REORDER, kernel
-from obliq.fiber.kernels.sparse_model import INNER
+from obliq.common.jit import INNER, LEAN, REORDER, kernel
 from obliq.fiber.kernels.terms import CENTER, HEIGHT, WIDTH
 from obliq.fiber.kernels.tied import FITTED, Scene, Solution
 
@@ -53,7 +52,7 @@ class Memory(NamedTuple):
     noise: Floats
 
 
-@kernel(fastmath=REORDER, _nrt=False)
+@kernel(fastmath=REORDER, **LEAN)
 def surprise(value: float, left: float, mean: float, variance: float) -> float:
     """The squared score of a fitted `value`, whose variance is `left`, against its tie."""
     return (value - mean) ** 2 / max(variance - left, 1e-4 * variance) if variance else 0.0
@@ -149,7 +148,7 @@ def _predict(memory: Memory, first: Ints) -> None:
         variance[k, CENTER] = min(error, loose) if gap < MERGE else loose
 
 
-@kernel(_nrt=False)
+@kernel(**LEAN)
 def coast(memory: Memory) -> None:
     """Pass over a frame: every grating moves on at its speed."""
     motion = memory.motion

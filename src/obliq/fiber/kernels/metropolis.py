@@ -8,8 +8,8 @@ import math
 
 from numpy.random import Generator
 
-from obliq.common.jit import REORDER, kernel
-from obliq.fiber.kernels.sparse_model import INNER, Data, Hyper, State, coefficient, contrast
+from obliq.common.jit import INNER, REORDER, kernel
+from obliq.fiber.kernels.sparse_model import Data, Hyper, State, coefficient, contrast
 
 #: How many atoms apart two coefficients may be for a swap or a share.
 REACH = 2

@@ -11,8 +11,8 @@ from typing import NamedTuple
 from numpy.random import Generator
 
 from obliq.common.checks import Floats, Ints
-from obliq.common.jit import REORDER, kernel
-from obliq.fiber.kernels.sparse_model import INNER, Data, Hyper, State, coefficient, contrast
+from obliq.common.jit import INNER, REORDER, kernel
+from obliq.fiber.kernels.sparse_model import Data, Hyper, State, coefficient, contrast
 
 POSITION, MOMENTUM, GRADIENT = range(3)
 

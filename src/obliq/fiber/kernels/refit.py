@@ -12,10 +12,9 @@ import numpy as np
 from numpy.random import Generator
 
 from obliq.common.checks import Floats, Ints
-from obliq.common.jit import REORDER, kernel
+from obliq.common.jit import INNER, REORDER, kernel
 from obliq.fiber.kernels.metropolis import log_weibull, neighbour, weibull_draw
 from obliq.fiber.kernels.sparse_model import (
-    INNER,
     Data,
     Hyper,
     State,

@@ -9,21 +9,17 @@ The units are such that the strongest reflection, and the norm of a column of B,
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from obliq.common.checks import Floats, Ints
-from obliq.common.jit import REORDER, kernel
+from obliq.common.jit import INNER, REORDER, kernel
 
 #: A coefficient whose logarithm is below this counts as 0 in the likelihood and in D. Nine in ten
 #: are that small, and skipping them is most of the samplers' speed.
 LOG_NEGLIGIBLE = math.log(1e-10)
-
-#: Options for a kernel that allocates nothing and that only other kernels call. Counting references
-#: to the arrays below would cost more than the moves, and a Python entry doubles the compile time.
-INNER: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
 class Data(NamedTuple):

@@ -9,9 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from obliq.common.checks import Floats, Ints
-from obliq.common.jit import REORDER, kernel
+from obliq.common.jit import INNER, REORDER, kernel
 from obliq.fiber.kernels.skyline import factor, invert, solve
-from obliq.fiber.kernels.sparse_model import INNER
 from obliq.fiber.kernels.terms import CENTER, HEIGHT, WIDTH, Setup, dot, jacobian, normal_equations
 
 #: The columns of a table of parameters.

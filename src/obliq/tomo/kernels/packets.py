@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from obliq.common.checks import Floats, Ints
-from obliq.common.jit import kernel
+from obliq.common.jit import LEAN, kernel
 
 Bytes: TypeAlias = NDArray[np.uint8]
 
@@ -35,16 +35,13 @@ _FRAGMENT = 44
 _IPV6_EXTENSIONS = (0, 43, _FRAGMENT, 60)
 _RTP_HEADER = 12
 
-# These kernels allocate nothing, and counting references to their arrays took most of the time.
-_borrowing = kernel(_nrt=False)
 
-
-@_borrowing
+@kernel(**LEAN)
 def _be16(data: Bytes, at: int) -> int:
     return int(np.int64(data[at]) << 8 | np.int64(data[at + 1]))
 
 
-@_borrowing
+@kernel(**LEAN)
 def _word(data: Bytes, at: int, big: bool) -> int:
     """The unsigned 32 bits at `at`, in either byte order."""
     a, b = np.int64(data[at]), np.int64(data[at + 1])
@@ -52,7 +49,7 @@ def _word(data: Bytes, at: int, big: bool) -> int:
     return int(a << 24 | b << 16 | c << 8 | d if big else d << 24 | c << 16 | b << 8 | a)
 
 
-@_borrowing
+@kernel(**LEAN)
 def _be(data: Bytes, start: int, stop: int) -> int:
     """The bytes from `start` to `stop` as a number in network order."""
     value = np.int64(0)
@@ -61,7 +58,7 @@ def _be(data: Bytes, start: int, stop: int) -> int:
     return int(value)
 
 
-@_borrowing
+@kernel(**LEAN)
 def _find_ip(data: Bytes, at: int, end: int, link: int) -> int:
     """Where the frame's IP header starts, or -1 if it has none."""
     if link in RAW_IP:
@@ -81,7 +78,7 @@ def _find_ip(data: Bytes, at: int, end: int, link: int) -> int:
     return at if at <= end and _be16(data, protocol_at) in (_IPV4, _IPV6) else -1
 
 
-@_borrowing
+@kernel(**LEAN)
 def _find_udp(data: Bytes, ip: int, end: int) -> int:
     """Where the packet's UDP header starts, or -1. Only a first fragment has one."""
     if ip + 20 <= end and data[ip] >> 4 == 4:
@@ -99,7 +96,7 @@ def _find_udp(data: Bytes, ip: int, end: int) -> int:
     return at if protocol == _UDP else -1
 
 
-@_borrowing
+@kernel(**LEAN)
 def _decode(data: Bytes, at: int, end: int, link: int, fields: Ints, column: int) -> bool:
     """Fill a column from the frame ``data[at:end]``, if that is UDP other than RTCP."""
     ip = _find_ip(data, at, end, link)
@@ -131,7 +128,7 @@ def _decode(data: Bytes, at: int, end: int, link: int, fields: Ints, column: int
     return True
 
 
-@_borrowing
+@kernel(**LEAN)
 def walk_pcap(
     data: Bytes,
     at: int,
@@ -159,7 +156,7 @@ def walk_pcap(
     return at, filled
 
 
-@_borrowing
+@kernel(**LEAN)
 def walk_pcapng(
     data: Bytes, at: int, big: bool, interfaces: Floats, fields: Ints, times: Floats, filled: int
 ) -> tuple[int, int]:
