@@ -95,13 +95,17 @@ def growth(name: str, *, power: int = 1) -> Callable[[Callable[[int], Callable[[
     return _register(f"growth/{name}", measure)
 
 
-def cores(name: str) -> Callable[[Callable[[], Callable[[], Any]]], Any]:
+def cores(
+    name: str, *, at_least: float | None = 1.6
+) -> Callable[[Callable[[], Callable[[], Any]]], Any]:
     """Register a function that returns a call which should use all cores by default."""
 
     def measure(prepare: Callable[[], Callable[[], Any]]) -> Iterator[Figure]:
         call = prepare()
         (one, _), (two, _) = best_times(limit_threads(1)(call), limit_threads(2)(call))
-        yield Figure("two cores over one", one / two, 1.6, detail=f"{one:.3g} s to {two:.3g} s")
+        yield Figure(
+            "two cores over one", one / two, at_least, detail=f"{one:.3g} s to {two:.3g} s"
+        )
 
     return _register(f"cores/{name}", measure)
 

@@ -70,7 +70,7 @@ def more_receivers(scale):
     return lambda: read_receptions(folder)
 
 
-@cores("tomo-read-captures")
+@cores("tomo-read-captures", at_least=None)  # the receivers are aligned one after another
 def two_cores():
     folder = captures(8, 500_000)
     return lambda: read_receptions(folder)

@@ -29,8 +29,8 @@ def floats(name: str, value: ArrayLike, *, ndim: int | None = None, nan: bool = 
         raise InputError(f"{name} must be a rectangular array of real numbers") from None
     if ndim is not None and array.ndim != ndim:
         raise InputError(f"{name} must have {ndim} dimension(s), but has shape {array.shape}")
-    bad = np.isinf(array) if nan else ~np.isfinite(array)
-    if bad.any():
+    if np.count_nonzero(np.isinf(array)) if nan else not np.isfinite(array).all():
+        bad = np.isinf(array) if nan else ~np.isfinite(array)
         index = [int(i) for i in np.unravel_index(bad.argmax(), np.shape(bad))]
         raise InputError(f"{name} must be finite, but holds {array[*index]} at index {index}")
     # A read-only array is another type to numba, which would compile every kernel again.

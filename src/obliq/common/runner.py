@@ -18,6 +18,8 @@ R = TypeVar("R")
 MAX_JOBS = 1024
 # Starting worker processes takes about this long, so less work than twice that stays in this one.
 _START_SECONDS = 1.0
+# The most tasks in a local batch, and about the fewest batches for a worker.
+_BATCH = 32
 _CONNECT_SECONDS = 10
 # Few enough for a Dask scheduler, and enough to keep a large cluster busy.
 _CLUSTER_CHUNKS = 2000
@@ -84,10 +86,14 @@ def _run_locally(
 
     from joblib import Parallel, delayed, parallel_config
 
+    # joblib's own batches grow to seconds, for which one core would wait at the end.
+    size = min(len(tasks) // (count * _BATCH) + 1, _BATCH)
     calls = (delayed(_run_one)(function, index, tasks[index]) for index in range(done, len(tasks)))
     with parallel_config("loky", inner_max_num_threads=1), warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="joblib")  # of tasks dropped after Ctrl-C
-        yield from Parallel(count, return_as="generator_unordered", max_nbytes=None)(calls)
+        yield from Parallel(
+            count, batch_size=size, return_as="generator_unordered", max_nbytes=None
+        )(calls)
 
 
 def _run_chunk(

@@ -13,7 +13,7 @@ _ZERO_RATE = 0.8
 _MISS_SHAPE, _MEAN_FALSE_ALARMS = 5.0, 2.0
 # An unknown count is Poisson with mean 1 up to this, and from there falls by this factor a step.
 # Its long tail admits any count, yet a doubtful value is left out rather than made up.
-_COUNT_DECAY = 3
+_COUNT_DECAY = 5
 
 
 class Known(NamedTuple):
