@@ -1,5 +1,6 @@
 """The ``obliq`` command: mounts the command groups and turns errors into one line."""
 
+import gc
 import logging
 import os
 import signal
@@ -71,4 +72,9 @@ def main() -> NoReturn:
     log.setLevel(logging.INFO)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that scratch files are removed
-    sys.exit(run(sys.argv[1:]))
+    # Importing numba makes many objects and no garbage. Searching them, then and again at exit,
+    # would take a quarter of a short command's time.
+    gc.set_threshold(100_000)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)
