@@ -40,8 +40,8 @@ def convert(
         Write the readings to this CSV file.
     """
     outputs.check([peak_log, sensors], output)
-    from obliq.fiber.commands.timeline import reading_columns, write_timeline
     from obliq.fiber.readers.peaklogs import read_peak_log
+    from obliq.fiber.sensing.timeline import reading_columns, write_timeline
 
     chosen = fiber.read_sensors(sensors)
     log = read_peak_log(peak_log, rate=rate, date_order=date_order, unit=unit)

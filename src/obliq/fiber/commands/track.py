@@ -139,7 +139,7 @@ def _read(
 
 
 def _write(path: Path, series: Series, frames: Frames) -> None:
-    from obliq.fiber.commands.timeline import reading_columns, write_timeline
+    from obliq.fiber.sensing.timeline import reading_columns, write_timeline
 
     columns = reading_columns(series.readings) if series.readings else []
     for k, (centers, std) in enumerate(zip(series.centers.T, series.center_std.T, strict=True)):
