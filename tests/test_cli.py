@@ -88,3 +88,13 @@ def test_an_interrupt_leaves_no_half_file(tmp_path, stop):
         child.send_signal(stop)
         assert (child.stderr.read(), child.wait()) == ("obliq: interrupted\n", 130)
     assert not list(tmp_path.iterdir())
+
+
+def test_no_worker_outlives_a_killed_study(tmp_path):
+    command = [*COMMAND, "study", "tomo-hotspot", "-o", tmp_path, "--trials=9999", "--jobs=2"]
+    saved = tmp_path / "checkpoint.jsonl"
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as child:
+        while child.poll() is None and not (saved.exists() and saved.stat().st_size > 50_000):
+            time.sleep(0.05)
+        child.kill()
+        assert child.communicate(timeout=30)[0] == b""  # each worker holds the pipe open

@@ -13,6 +13,8 @@ from cyclopts import App, CycloptsError, Parameter
 from obliq import __version__
 from obliq.common.errors import InputError
 from obliq.common.terminal import say
+from obliq.demo import demo
+from obliq.study import study
 
 app = App(
     name="obliq",
@@ -26,10 +28,10 @@ for _name, _target, _help in (
     ("fiber", "obliq.fiber.commands:app", "Positions of fibre Bragg gratings, from spectra."),
     ("crt", "obliq.crt.commands:app", "Numbers from their noisy, unordered residues."),
     ("tomo", "obliq.tomo.commands:app", "A multicast tree and its lossy links, from receptions."),
-    ("demo", "obliq.demo:demo", "Simulate and solve one problem per part."),
-    ("study", "obliq.study:study", "Reproduce a figure of one of the three publications."),
 ):
     app.command(_target, name=_name, help=_help)
+app.command(demo)
+app.command(study)
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -70,7 +72,7 @@ def main() -> NoReturn:
     log = logging.getLogger("obliq")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that scratch files are removed
     # Importing numba makes many objects and no garbage. Searching them, then and again at exit,
     # would take a quarter of a short command's time.

@@ -2,14 +2,16 @@
 
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
 from obliq.common.errors import InputError
 from obliq.common.runner import LOCAL, Workers
-from obliq.common.study import Study
 from obliq.common.terminal import printable, progress_bar, say
+
+if TYPE_CHECKING:
+    from obliq.common.study import Study
 
 #: Each study's module, by the study's name.
 MODULES = {
@@ -19,7 +21,7 @@ MODULES = {
 }
 
 
-def find_study(name: str) -> Study:
+def find_study(name: str) -> "Study":
     """The study called `name`."""
     if name not in MODULES:
         raise InputError(f"unknown study {name!r}; choose from {', '.join(MODULES)}")

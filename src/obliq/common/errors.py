@@ -18,6 +18,8 @@ class InputError(ValueError):
 
     def __str__(self) -> str:
         place = [] if self.path is None else [str(self.path)]
+        if place == ["-"]:
+            place = ["standard input"]
         if self.line is not None:
             place.append(f"line {self.line}")
         return f"{', '.join(place)}: {self.cause}" if place else self.cause

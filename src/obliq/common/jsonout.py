@@ -1,7 +1,6 @@
 """Results as JSON."""
 
 import dataclasses
-import sys
 from collections.abc import Mapping
 from os import PathLike
 from typing import Any
@@ -25,8 +24,8 @@ def to_json(result: Any, **extra: Any) -> str:
 
 
 def print_json(result: Any, **extra: Any) -> None:
-    """Print `to_json` of the arguments, in UTF-8 whatever the terminal's encoding."""
-    sys.stdout.buffer.write(to_json(result, **extra).encode())
+    """Print `to_json` of the arguments."""
+    print(to_json(result, **extra), end="")
 
 
 def plain(value: Any) -> Any:

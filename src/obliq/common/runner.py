@@ -1,5 +1,8 @@
 """Running many independent tasks: on the local cores, or on a Dask cluster."""
 
+import os
+import signal
+import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -89,11 +92,25 @@ def _run_locally(
     # joblib's own batches grow to seconds, for which one core would wait at the end.
     size = min(len(tasks) // (count * _BATCH) + 1, _BATCH)
     calls = (delayed(_run_one)(function, index, tasks[index]) for index in range(done, len(tasks)))
-    with parallel_config("loky", inner_max_num_threads=1), warnings.catch_warnings():
+    config = parallel_config("loky", inner_max_num_threads=1, initializer=_end_with_parent)
+    with config, warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="joblib")  # of tasks dropped after Ctrl-C
         yield from Parallel(
             count, batch_size=size, return_as="generator_unordered", max_nbytes=None
         )(calls)
+
+
+def _end_with_parent() -> None:
+    """Keep a worker from outliving a command that is killed, and leave Ctrl-C to that command."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    parent = os.getppid()
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _run_chunk(

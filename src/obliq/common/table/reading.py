@@ -32,7 +32,7 @@ def read_table(path: Path, *, columns: int | None = None) -> Table:
     the caller can use if above 1, or 1 if it expects just one. It only settles whether a row such
     as ``12,5`` is two cells or one.
     """
-    with blame("standard input" if path == STDIN else path):
+    with blame(path):
         if npy.is_npy(path):
             return _from_array(path, npy.read_npy(path))
         data = _read_bytes(path)

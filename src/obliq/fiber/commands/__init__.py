@@ -1,4 +1,6 @@
-"""``obliq fiber``: a module per command, imported when it is called."""
+"""``obliq fiber``: a module per command. Each imports what is heavy only when it is called."""
+
+from importlib import import_module
 
 from cyclopts import App
 
@@ -7,4 +9,4 @@ app = App(
     help="Positions of fibre Bragg grating reflections, from spectra or compressed samples.",
 )
 for _name in ("peaks", "track", "convert", "simulate", "bound"):
-    app.command(f"{__name__}.{_name}:{_name}", name=_name)
+    app.command(getattr(import_module(f"{__name__}.{_name}"), _name))
