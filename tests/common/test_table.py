@@ -61,6 +61,9 @@ SAME_AS_CLEAN = {
     "thousands points": EUROPEAN.replace("1290", "1.290").replace("1544", "1.544"),
     "a mark per column": EUROPEAN.replace("-5,5", "-5.500e+00").replace("0,25", "2.500e-01"),
     "dashes for units": CLEAN.replace("level\n", "level\n-,\n"),
+    "settings padded by a spreadsheet": "Format,\n30,\nCenter,1570\nSpan,10\n,\n" + CLEAN,
+    "a year for a title": "2024\n" + CLEAN,
+    "a long gap": CLEAN.replace("0.25\n", "0.25" + "\n" * 5000),
     "sep line": "sep=;\n" + EUROPEAN,
 }
 
@@ -267,3 +270,21 @@ def test_a_damaged_first_cell_of_one_column_is_not_its_name(read, cell):
 )
 def test_names_keep_their_letters(read, name, encoding):
     assert read(CLEAN.replace("level", name).encode(encoding)).names[1] == name
+
+
+@pytest.mark.parametrize(
+    ("content", "line"),
+    [
+        ("x,y\n\n1,a\n\n3,4.5\n\n4,5.5\n\n5,6.5\n", 3),
+        ("1,a\n\n3,4.5\n4,5.5\n5,6.5\n", 1),
+        ("x,y\nERR,ERR\n3,4.5\n4,5.5\n", 2),
+        ("x,y\n3,4.5\n4,5.5\nERR,ERR\n", 4),
+        ("x,y\n3,4.5\n4,5.5\n5,6.5\n6,\n7\n", 6),
+        ("1," * 2_000_001, 1),
+    ],
+    ids=range(6),
+)
+def test_damage_at_the_edge_of_the_data(read, content, line):
+    with pytest.raises(InputError) as caught:
+        values(read(content))
+    assert caught.value.line == line

@@ -154,12 +154,22 @@ def _usual_shape(rows: Rows, cells: int) -> Shape:
 
 
 def _first_sound(rows: Rows, shape: Shape, order: Iterable[int]) -> int:
+    """The first row of data. One with values missing may be a setting, unless data follow it."""
+    partial = None
     for count, index in enumerate(order):
         cells = rows[index]
         if shape.holds(cells) and not (_COMMENT.match(cells[0]) or _is_total(cells)):
-            return index
+            if partial is not None:
+                return partial
+            if shape.agreement(cells)[0] == sum(kind in _VALUES for kind in shape.kinds):
+                return index
+            partial = index
+        elif not _is_blank(cells):
+            partial = None
         if count == MAX_MARGIN:
             break
+    if partial is not None:
+        return partial
     raise InputError(f"more than {MAX_MARGIN:,} lines that are not data stand around the table")
 
 
@@ -173,6 +183,8 @@ def _resembles_data(shape: Shape, cells: list[str]) -> bool:
     filled = [cell for cell in cells[start:] if cell]
     if not filled or _COMMENT.match(cells[0]) or _is_total(cells):
         return False
+    if len(filled) == len(shape.kinds) > 1 == len(set(filled)):  # such as ERR in every cell
+        return not _UNIT_CELL.fullmatch(filled[0])
     if kind_of(filled[0]) is Kind.TEXT:  # perhaps a number with a slip in it
         return re.fullmatch(r"[-+]?[\d.,]+[^\s\d]{0,3}[-\d.,e]*", filled[0]) is not None
     return kind_of(filled[0]) in (shape.kinds[start], Kind.MISSING)
@@ -206,7 +218,7 @@ def _take_header(rows: Rows, shape: Shape, above: list[int], first: int) -> list
             names = names[1:] if not names[0] and len(names) > shape.width else names
         before = rows[index - 1] if index else []
         if not comment:
-            _refuse_damaged_start(rows, shape, index, first)
+            _refuse_damaged_start(rows, shape, above[: len(above) - depth + 1][-3:], first, depth)
         if _names_columns(shape, names, before) or _covers(rows, names, first):
             if not (comment and shape.agreement(names)[0]):
                 del above[-depth]
@@ -245,17 +257,27 @@ def _covers(rows: Rows, names: list[str], first: int) -> bool:
     )
 
 
-def _refuse_damaged_start(rows: Rows, shape: Shape, index: int, first: int) -> None:
-    """Refuse to take a damaged first row for the header or for a title."""
+def _refuse_damaged_start(
+    rows: Rows, shape: Shape, upto: list[int], first: int, depth: int
+) -> None:
+    """Refuse to take a damaged first row for the header or for a title.
+
+    It is the last of the rows `upto`, and the `depth`-th above the first sound one.
+    """
+    *earlier, index = upto
     cells = rows[index]
     agree, clash = shape.agreement(cells)
-    under_header = index > 0 and _is_heading(shape, rows[index - 1])
+    under_header = bool(earlier) and _is_heading(shape, rows[earlier[-1]])
     if _resembles_data(shape, cells):
-        alone = len(shape.kinds) == 1 and index == first - 1
-        if under_header or alone or (agree >= max(clash, 1) and index == first - 1):
+        adjacent = index == first - 1
+        if len(shape.kinds) == 1:
+            suspect = adjacent
+        else:
+            suspect = agree >= max(clash, 1) and (adjacent or (depth == 1 and shape.fits(cells)))
+        if suspect or (under_header and (adjacent or shape.fits(cells))):
             raise _damaged(shape, cells, index)
     elif under_header and (_is_labelled(shape, cells) or _SPOILT.fullmatch(" ".join(cells))):
-        in_settings = index > 1 and len(trimmed(rows[index - 2])) > 1
+        in_settings = len(earlier) > 1 and len(trimmed(rows[earlier[0]])) > 1
         if not in_settings:
             raise _damaged(shape, cells, index)
 

@@ -22,7 +22,6 @@ from obliq.common.text import decode
 
 MAX_BYTES = 512 << 20
 MAX_LINES = 20_000_000
-MAX_LINE_BYTES = 32 << 20
 
 
 def read_table(path: Path, *, columns: int | None = None) -> Table:
@@ -63,11 +62,8 @@ def _read_bytes(path: Path) -> bytes:
             data = pipe.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise too_large
-    lines = max(data.count(b"\n"), data.count(b"\r")) + 1
-    if lines > MAX_LINES or len(data) > lines * MAX_LINE_BYTES:
-        raise InputError(
-            f"a table may have at most {MAX_LINES:,} lines, of {MAX_LINE_BYTES >> 20} MiB each"
-        )
+    if max(data.count(b"\n"), data.count(b"\r")) > MAX_LINES:
+        raise InputError(f"a table may have at most {MAX_LINES:,} lines")
     return data
 
 

@@ -15,6 +15,8 @@ NONE = "\n"
 # In order of preference where they explain a file equally well.
 _DELIMITERS = ("\t", ";", ",", "|", SPACES)
 
+MAX_LINE = 4_000_000
+
 _SAMPLE_ROWS = 200
 _SAMPLE_CELLS = 5_000
 _CELLS_JUDGED = 16  # of each row, in choosing the delimiter
@@ -68,9 +70,14 @@ def _aligned_names(line: str) -> list[str]:
 def split_text(text: str, columns: int | None) -> TextRows:
     """The rows of `text`, with the delimiter under which most cells are numbers or dates."""
     lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    longest = max(lines, key=len)
+    if len(longest) > MAX_LINE:
+        cause = f"a line of a table may have at most {MAX_LINE:,} characters"
+        raise InputError(cause, line=lines.index(longest) + 1)
     if '"' in text:
         _join_quoted(lines)
-    sample = [lines[index] for index in spread(len(lines), len(text) // 8) if lines[index].strip()]
+    filled = [line for line in lines if line and not line.isspace()]
+    sample = [filled[index] for index in spread(len(filled), len(text) // 8)]
     scores = {delimiter: _clarity(TextRows(sample, delimiter)) for delimiter in _DELIMITERS}
     delimiter = max(scores, key=scores.__getitem__)
     whole = _clarity(TextRows(sample, NONE), least_width=1)
@@ -123,8 +130,12 @@ def _settle_one_column(lines: list[str], sample: list[str], rival: str, columns:
     """Choose between one column and `rival`, where many lines could be one number."""
     numbers = [line.strip() for line in sample if kind_of(line.strip()) is Kind.NUMBER]
     split = [line for line in numbers if rival in line]
+    several = [line for line in sample if _clarity(TextRows([line], rival)) == 1]
+    only_several = sum(kind_of(line.strip()) is not Kind.NUMBER for line in several)
+    if only_several > max(len(numbers) - len(split), len(numbers) // 10):
+        return rival
     if 2 * len(split) <= len(numbers) and not (split and (columns or 0) > 1):
-        return rival if 2 * len(numbers) < _clarity(TextRows(sample, rival)) else NONE
+        return NONE
     if rival != ",":
         return rival if columns != 1 else NONE
     first = next(i for i, line in enumerate(lines) if kind_of(line.strip()) is Kind.NUMBER)
