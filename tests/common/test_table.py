@@ -87,6 +87,7 @@ def test_without_a_header(read, above):
     [
         ("level\n0,5\n1,25\n2,5\n", [[0.5], [1.25], [2.5]]),
         ("0,05\n1,25\n2,5\n", [[0.05], [1.25], [2.5]]),
+        ("1,5e+03\n2,5e+03\n", [[1500], [2500]]),
         ("0,5\n3\n2,5\n", [[0.5], [3], [2.5]]),
         ("-59,21\n-58,07\n-59,5\n", [[-59.21], [-58.07], [-59.5]]),
         ("a,b\n3,5\n1,25\n2,5\n", [[3, 5], [1, 25], [2, 5]]),
@@ -280,9 +281,13 @@ def test_names_keep_their_letters(read, name, encoding):
         ("x,y\nERR,ERR\n3,4.5\n4,5.5\n", 2),
         ("x,y\n3,4.5\n4,5.5\nERR,ERR\n", 4),
         ("x,y\n3,4.5\n4,5.5\n5,6.5\n6,\n7\n", 6),
+        ("x,y\n3,4.5\n4,5.5\noops,6.5\n\nEnd of data\n", 4),
+        ("Span,5\n\nx,y\noops,2.5\n3,4.5\n4,5.5\n", 4),
+        ("1.5e+03x,2\n3,4.5\n4,5.5\n", 1),
+        ("x\n3.5\n4.5\n#REF!\n", 4),
         ("1," * 2_000_001, 1),
     ],
-    ids=range(6),
+    ids=range(10),
 )
 def test_damage_at_the_edge_of_the_data(read, content, line):
     with pytest.raises(InputError) as caught:

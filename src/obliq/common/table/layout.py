@@ -16,7 +16,9 @@ MAX_MARGIN = 10_000
 _VALUES = (Kind.NUMBER, Kind.TIME)
 _RULE = re.compile(r"[-=_*+|: ]{3,}")
 _COMMENT = re.compile(r"(?:#(?![A-Z/0]+[!?]|N/A|#)|//|%)")
-_SPOILT = re.compile(r"#[A-Z/0]+[!?]|[a-z~<>]+ ?[-+]?[\d.,]{3,}")
+# A spreadsheet's error, or a number with a slip in it; and a number behind a word.
+_SLIP = re.compile(r"#[A-Z/0]+[!?]|[-+]?[\d.,]+(?:e[-+]?\d+)?[^\s\d]{0,3}[-+\d.,e]*")
+_SPOILT = re.compile(r"[a-z~<>]+ ?[-+]?[\d.,]{3,}")
 _TOTAL = re.compile(r"(?:grand )?(?:totals?|sum|mean|average|count|min|max):?", re.IGNORECASE)
 _UNIT_CELL = re.compile(rf"[(\[].*[)\]]|{UNIT}|units?|-?", re.IGNORECASE)
 
@@ -185,8 +187,8 @@ def _resembles_data(shape: Shape, cells: list[str]) -> bool:
         return False
     if len(filled) == len(shape.kinds) > 1 == len(set(filled)):  # such as ERR in every cell
         return not _UNIT_CELL.fullmatch(filled[0])
-    if kind_of(filled[0]) is Kind.TEXT:  # perhaps a number with a slip in it
-        return re.fullmatch(r"[-+]?[\d.,]+[^\s\d]{0,3}[-\d.,e]*", filled[0]) is not None
+    if kind_of(filled[0]) is Kind.TEXT:
+        return _SLIP.fullmatch(filled[0][:100]) is not None
     return kind_of(filled[0]) in (shape.kinds[start], Kind.MISSING)
 
 
@@ -201,7 +203,8 @@ def _check_margin(rows: Rows, shape: Shape, below: list[int], last: int) -> None
         cells = rows[index]
         adjacent = index == below[0] == last + 1
         wide = 2 * len(trimmed(cells)) > len(shape.kinds)
-        lone = adjacent and len(below) == 1 and not _is_total(cells)
+        in_settings = index + 1 in below[:2] and shape.fits(rows[index + 1])
+        lone = adjacent and not in_settings and not _is_total(cells)
         if (_resembles_data(shape, cells) and (adjacent or wide)) or (
             lone and _is_labelled(shape, cells)
         ):
@@ -218,7 +221,7 @@ def _take_header(rows: Rows, shape: Shape, above: list[int], first: int) -> list
             names = names[1:] if not names[0] and len(names) > shape.width else names
         before = rows[index - 1] if index else []
         if not comment:
-            _refuse_damaged_start(rows, shape, above[: len(above) - depth + 1][-3:], first, depth)
+            _refuse_damaged_start(rows, shape, above[: len(above) - depth + 1][-2:], first, depth)
         if _names_columns(shape, names, before) or _covers(rows, names, first):
             if not (comment and shape.agreement(names)[0]):
                 del above[-depth]
@@ -277,7 +280,7 @@ def _refuse_damaged_start(
         if suspect or (under_header and (adjacent or shape.fits(cells))):
             raise _damaged(shape, cells, index)
     elif under_header and (_is_labelled(shape, cells) or _SPOILT.fullmatch(" ".join(cells))):
-        in_settings = len(earlier) > 1 and len(trimmed(rows[earlier[0]])) > 1
+        in_settings = earlier[-1] > 0 and len(trimmed(rows[earlier[-1] - 1])) > 1
         if not in_settings:
             raise _damaged(shape, cells, index)
 

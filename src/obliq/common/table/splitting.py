@@ -147,6 +147,7 @@ def _settle_one_column(lines: list[str], sample: list[str], rival: str, columns:
         return ","
     digits = [(int(pair[1]), pair[2]) for pair in pairs if pair]
     decimal = any(len(tail) > 1 and tail[0] == "0" for _, tail in digits)
+    decimal |= all("e" in line.lower() for line in split)  # a mantissa has a decimal mark
     named = "," in above
     if named != decimal:
         return "," if named else NONE
