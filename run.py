@@ -26,10 +26,12 @@ def install(*groups: str) -> None:
     if stamp.exists():
         return
     print("Installing into .venv; this is done once.", file=sys.stderr)
-    if not any(TOOLS.glob("pip*")):
-        venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
+    if not ENVIRONMENT.exists():
+        venv.create(ENVIRONMENT, symlinks=os.name != "nt")
+    # Some systems lack ensurepip, so our own pip puts in the first that knows dependency groups.
+    outer = [sys.executable, "-m", "pip", "--python", PYTHON]
+    subprocess.run([*outer, "install", "--quiet", "pip>=25.1"], check=True)
     pip = [PYTHON, "-m", "pip", "install", "--quiet"]
-    subprocess.run([*pip, "pip>=25.1"], check=True)  # the first that knows dependency groups
     options = [f"--group={group}" for group in groups]
     subprocess.run([*pip, "-c", "constraints.txt", "-e", ".", *options], check=True, cwd=ROOT)
     stamp.touch()
