@@ -82,7 +82,12 @@ def test_a_full_disk_leaves_no_half_file(tmp_path):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_leaves_no_half_file(tmp_path, stop):
     command = [*COMMAND, "tomo", "simulate", "-o", tmp_path, "--probes", "5000000"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as child:
+
+    def heed():
+        """A shell starts a background job with SIGINT ignored, which children inherit."""
+        signal.signal(stop, signal.SIG_DFL)
+
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heed) as child:
         while child.poll() is None and not list(tmp_path.iterdir()):
             time.sleep(0.01)
         child.send_signal(stop)
