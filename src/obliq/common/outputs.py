@@ -49,10 +49,12 @@ class Outputs:
     ) -> None:
         """Write and print `result`.
 
-        `options` are the command's own, by their names on the command line; those that are None
-        are left out. `notes` say how the input was read.
+        `options` are the command's own, by their parameters' names. They are shown as typed on
+        the command line, without those that are None. `notes` say how the input was read.
         """
-        given = {name: value for name, value in options.items() if value is not None}
+        given = {
+            name.replace("_", "-"): value for name, value in options.items() if value is not None
+        }
         summary = result.summary()
         summary = replace(summary, notes=[*notes, *summary.notes])
         if self.plot:

@@ -117,9 +117,9 @@ def decode(
         "method": method,
         "seed": seed,
     } | asdict(special)
-    shown = {name.replace("_", "-"): value for name, value in chosen.items()}
-    chosen["correct"] = False if chosen.pop("no_correct") else None
     options = {name: value for name, value in chosen.items() if value is not None}
+    if options.pop("no_correct", None):
+        options["correct"] = False
 
     table = read_residues(file)
     with blame(file):
@@ -128,7 +128,7 @@ def decode(
     if output:
         _write_values(output, results)
     result = batch or results[""]
-    outputs.emit(result, command="crt decode", inputs=[file], options=shown, notes=table.notes)
+    outputs.emit(result, command="crt decode", inputs=[file], options=chosen, notes=table.notes)
     return batch.status if batch else 0
 
 

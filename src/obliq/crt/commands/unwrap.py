@@ -118,7 +118,7 @@ def unwrap(
         _write(output, image)
     options: dict[str, Any] = {"moduli": moduli, "span": span, "phase": phase or None}
     options |= {"shifts": shifts, "direction": direction, "offset": offset, "sigma": sigma}
-    options |= {"no-spatial": no_spatial or None, "force": force or None, "output": output}
+    options |= {"no_spatial": no_spatial or None, "force": force or None, "output": output}
     notes = [*stack.notes, *(_mirror_note(image) if shifts and direction is None else ())]
     outputs.emit(image, command="crt unwrap", inputs=files, options=options, notes=notes)
 

@@ -49,7 +49,7 @@ def convert(
         readings = fiber.convert(log.centers, chosen, time=log.clock.seconds, names=log.names)
     if output:
         write_timeline(output, len(log.centers), log.clock, None, reading_columns(readings))
-    options = {"sensors": sensors, "rate": rate, "date-order": date_order, "unit": unit}
+    options = {"sensors": sensors, "rate": rate, "date_order": date_order, "unit": unit}
     outputs.emit(
         readings, command="fiber convert", inputs=[peak_log], options=options, notes=log.notes
     )

@@ -120,7 +120,6 @@ def peaks(
         "seed": seed,
     }
     shown = reading | fitting | {"pulse": pulse} | asdict(sampling)
-    shown = {name.replace("_", "-"): value for name, value in shown.items()}
     fitting |= {"chains": sampling.chains, "draws": sampling.length, "sampler": sampling.sampler}
     fitting = {name: value for name, value in fitting.items() if value is not None}
     solve: Callable[..., Fit] = partial(

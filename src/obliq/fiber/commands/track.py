@@ -101,7 +101,7 @@ def track(
         series = replace(series, readings=readings)
     if output:
         _write(output, series, frames)
-    options = {"sensors": sensors, "rate": rate, "date-order": date_order, "column": column}
+    options = {"sensors": sensors, "rate": rate, "date_order": date_order, "column": column}
     options |= {
         "scale": scale,
         "unit": unit,
